@@ -1,0 +1,1 @@
+"""The executor: a Celery worker that claims, runs and supervises attempts."""

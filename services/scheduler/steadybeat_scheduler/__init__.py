@@ -1,0 +1,1 @@
+"""The scheduler: fires due jobs, ends waits, recovers lost work and prunes history."""

@@ -1,0 +1,1 @@
+"""What every service needs around it: settings, broker, logs and loops."""

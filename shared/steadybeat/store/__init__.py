@@ -1,0 +1,1 @@
+"""All SQL: tables, dialect differences, transitions and queries."""
