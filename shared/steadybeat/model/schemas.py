@@ -1,0 +1,168 @@
+"""The one set of schemas behind the API, job files and decorators."""
+
+import os
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from typing import Any, TypeVar, get_args
+
+import orjson
+from marshmallow import ValidationError
+
+from steadybeat.model import data, limits, schedules
+from steadybeat.model.errors import Invalid
+from steadybeat.model.fields import (
+    Arguments,
+    BackoffField,
+    Checked,
+    Choice,
+    Flag,
+    Labels,
+    Lease,
+    Moment,
+    Name,
+    Seconds,
+    Strict,
+    Text,
+    Whole,
+    first_problem,
+    present,
+)
+from steadybeat.model.policy import Concurrency, Misfire, dump_policy
+from steadybeat.model.specs import JobSpec, Submission
+
+T = TypeVar("T")
+
+
+class ScheduleField(Checked):
+    def parse(self, value: Any) -> str:
+        return data.canonical(schedules.normalise(value))
+
+
+class RunPolicySchema(Strict):
+    queue = Name("Only workers that serve this queue take the run.", length=100)
+    priority = Whole(0, 9, "Higher goes first within a queue. Default 5.")
+    pool = Name("The pool whose limits each attempt counts against.")
+    idempotent = Flag("Safe to stop and repeat. Buys retries, quick recovery and shared event loops.")
+    retries = Whole(0, 1000, "Further attempts after a failure. Needs idempotent.")
+    backoff = BackoffField('Seconds between attempts, "exponential", or {"kind", "delay", "cap"}.')
+    timeout = Seconds(0.01, "Seconds per attempt.")
+    stop_grace = Seconds(0, "Seconds between the catchable stop and the kill. Default 5.", high=3600)
+    lease = Lease('Seconds of worker silence before the run counts as lost, or "manual".')
+    expires = Seconds(0.01, "Skip the run if it has not started this many seconds after it was due.")
+
+
+class JobPolicySchema(RunPolicySchema):
+    concurrency = Choice(get_args(Concurrency), "What a trigger does while an earlier run is unfinished.")
+    misfire = Choice(get_args(Misfire), "What happens to instants that passed with no scheduler.")
+    misfire_grace = Seconds(1, "Seconds without a scheduler before an instant counts as missed. Default 60.")
+    catch_up_limit = Whole(1, limits.CATCH_UP, "How many of the latest missed instants catch_up runs. Default 100.")
+    spread = Seconds(0, "Start each run at a stable offset within this many seconds of its instant.")
+    calendar = Name("The calendar whose excluded times apply.")
+    on_excluded = Choice(("skip", "move"), "What happens to an instant that the calendar excludes.")
+    pause_after_failures = Whole(1, 1_000_000, "Pause the job after this many failed or lost runs in a row.")
+
+
+class WorkSchema(Strict):
+    handler = Name("The name of the code to run.", required=True)
+    args = Arguments("Keyword arguments, or a list of positional ones.")
+    ordering_key = Text("Runs with one key go one at a time, in the order of their creation.")
+    labels = Labels("Your own names and values, to filter by.")
+
+
+class _SubmissionFields(WorkSchema):
+    key = Text("Names an item within its batch.")
+    run_at = Moment("Not before this time. Default now.")
+
+
+class _JobFields(WorkSchema):
+    name = Name(required=True)
+    schedule = ScheduleField({"type": "object"}, "One of cron, every, at or delay. None: manual only.")
+    description = Text(length=limits.DESCRIPTION_LENGTH)
+    paused = Flag("Create the job paused. It never pauses or resumes a job that exists.")
+
+
+class SubmissionSchema(_SubmissionFields, RunPolicySchema):
+    pass
+
+
+class JobSchema(_JobFields, JobPolicySchema):
+    pass
+
+
+class Loader:
+    """Validates by a schema's fields. A bulk request repeats few policies, so each is checked once."""
+
+    def __init__(self, schema: Strict, policy_schema: Strict) -> None:
+        self._fields = schema.load_fields
+        self._required = [name for name, field in self._fields.items() if field.required]
+        self._policy_schema = policy_schema
+        self._known_policy = lru_cache(maxsize=1024)(lambda text: self._policy(orjson.loads(text)))
+
+    def __call__(self, raw: object) -> dict[str, Any]:
+        values: dict[str, Any] = {}
+        policy: dict[str, Any] = {}
+        name = ""
+        try:
+            for name, value in present(raw, self._fields).items():
+                if name in self._policy_schema.load_fields:
+                    policy[name] = value
+                else:
+                    values[name] = self._fields[name].deserialize(value)
+        except ValidationError as error:
+            raise first_problem({name: error.messages} if name else error.normalized_messages()) from None
+        for name in self._required:
+            if name not in values:
+                raise Invalid(name, "is required; add it")
+        try:
+            values["policy"] = self._known_policy(data.canonical(policy))
+        except (TypeError, ValueError, RecursionError):  # Not JSON, so the schema has something to say.
+            values["policy"] = self._policy(policy)
+        return values
+
+    def _policy(self, raw: dict[str, Any]) -> str:
+        policy = self._policy_schema.checked(raw)
+        retries = policy.get("retries", 0)
+        if retries and not policy.get("idempotent"):
+            raise Invalid(
+                "retries", f"{retries} needs idempotent: true, because a retry may repeat work that partly happened"
+            )
+        if retries > (ceiling := max_retries()):
+            raise Invalid("retries", f"{retries} is over the ceiling of {ceiling}; lower it or raise {_MAX_RETRIES}")
+        return dump_policy(policy)
+
+
+_MAX_RETRIES = "STEADYBEAT_MAX_RETRIES"
+_job = Loader(JobSchema(), JobPolicySchema())
+_submission = Loader(SubmissionSchema(), RunPolicySchema())
+
+
+def max_retries() -> int:
+    setting = os.environ.get(_MAX_RETRIES) or "5"
+    if not setting.isdecimal():
+        raise Invalid(_MAX_RETRIES, f"must be a whole number, not {setting!r}")
+    return int(setting)
+
+
+def load_job(raw: object) -> JobSpec:
+    return JobSpec(**_job(raw))
+
+
+def load_submission(raw: object) -> Submission:
+    return Submission(**_submission(raw))
+
+
+def load_items(load: Callable[[object], T], items: Iterable[object], unique: str) -> list[T]:
+    """Load a bulk request, in which the attribute `unique` must be present and distinct."""
+    loaded: dict[str, T] = {}
+    for index, raw in enumerate(items):
+        try:
+            item = load(raw)
+            identity = getattr(item, unique)
+            if identity is None:
+                raise Invalid(unique, "is required; give each item its own")
+            if identity in loaded:
+                raise Invalid(unique, f"{identity!r} appears twice; give each item its own")
+        except Invalid as error:
+            raise Invalid(f"items.{index}.{error.field}", error.message) from None
+        loaded[identity] = item
+    return list(loaded.values())

@@ -1,0 +1,88 @@
+"""The words stored in a run's `state`, `reason`, `trigger` and `kind`, and in a job's `state`."""
+
+from typing import Final
+
+
+class State:
+    PENDING: Final = "pending"
+    QUEUED: Final = "queued"
+    RUNNING: Final = "running"
+    SUCCEEDED: Final = "succeeded"
+    FAILED: Final = "failed"
+    SKIPPED: Final = "skipped"
+    CANCELLED: Final = "cancelled"
+    LOST: Final = "lost"
+
+
+WAITING: Final = (State.PENDING, State.QUEUED)
+UNFINISHED: Final = (*WAITING, State.RUNNING)
+DEAD: Final = (State.FAILED, State.LOST)
+FINAL: Final = (State.SUCCEEDED, State.SKIPPED, State.CANCELLED, *DEAD)
+STATES: Final = (*UNFINISHED, *FINAL)
+
+
+class Reason:
+    # Why a run is pending.
+    RUN_AT: Final = "run_at"
+    SPREAD: Final = "spread"
+    RETRY: Final = "retry"
+    RECOVERY: Final = "recovery"
+    RERUN: Final = "rerun"
+    NO_HANDLER: Final = "no_handler"
+    WAITING_FOR_LOCK: Final = "waiting_for_lock"
+    WAITING_FOR_KEY: Final = "waiting_for_key"
+    WAITING_FOR_POOL: Final = "waiting_for_pool"
+    # Pending when the job moves excluded instants, skipped otherwise.
+    CALENDAR: Final = "calendar"
+    # Why it was skipped.
+    ALREADY_RUNNING: Final = "already_running"
+    ALREADY_QUEUED: Final = "already_queued"
+    BACKLOG: Final = "backlog"
+    MISFIRED: Final = "misfired"
+    PAUSED: Final = "paused"
+    EXPIRED: Final = "expired"
+    HANDLER_SKIPPED: Final = "handler_skipped"
+    # Why it was cancelled.
+    CANCELLED_BEFORE_START: Final = "cancelled_before_start"
+    CANCELLED_WHILE_WAITING: Final = "cancelled_while_waiting"
+    CANCELLED_WHILE_RUNNING: Final = "cancelled_while_running"
+    REPLACED: Final = "replaced"
+    # Why it failed.
+    ERROR: Final = "error"
+    HANDLER_FAILED: Final = "handler_failed"
+    RETRIES_EXHAUSTED: Final = "retries_exhausted"
+    NOT_IDEMPOTENT: Final = "not_idempotent"
+    TIMEOUT: Final = "timeout"
+    WORKER_STOPPED: Final = "worker_stopped"
+    # Why it was lost.
+    CRASHED: Final = "crashed"
+    LEASE_EXPIRED: Final = "lease_expired"
+    RELEASED: Final = "released"
+
+
+class Trigger:
+    SCHEDULE: Final = "schedule"
+    MANUAL: Final = "manual"
+    SUBMIT: Final = "submit"
+    BACKFILL: Final = "backfill"
+    PARENT: Final = "parent"
+
+
+class Kind:
+    """A task runs a handler; every other kind is a parent run."""
+
+    TASK: Final = "task"
+    BATCH: Final = "batch"
+    SHARDS: Final = "shards"
+    BACKFILL: Final = "backfill"
+    WORKFLOW: Final = "workflow"
+
+
+class JobState:
+    ACTIVE: Final = "active"
+    PAUSED: Final = "paused"
+    FINISHED: Final = "finished"
+    BROKEN: Final = "broken"
+
+
+JOB_STATES: Final = (JobState.ACTIVE, JobState.PAUSED, JobState.FINISHED, JobState.BROKEN)

@@ -1,0 +1,46 @@
+"""Settings come from the environment, or from the note that `steadybeat up` left in this directory."""
+
+import json
+import os
+from pathlib import Path
+
+from steadybeat.model.errors import SteadybeatError
+
+LOCAL_FOLDER = Path(".steadybeat")
+LOCAL_FILE = "up.json"
+
+_EXAMPLES = {
+    "STEADYBEAT_DATABASE_URL": "postgresql://user:password@host/name",
+    "STEADYBEAT_BROKER_URL": "redis://host:6379/0",
+    "STEADYBEAT_URL": "http://127.0.0.1:8080",
+    "STEADYBEAT_TOKEN": "what `steadybeat token create NAME --role admin` prints",
+}
+
+
+def local() -> dict[str, str]:
+    """What `up` noted, if it ran here or keeps its data here."""
+    for path in (LOCAL_FOLDER / LOCAL_FILE, Path(LOCAL_FILE)):
+        if path.is_file():
+            try:
+                return dict(json.loads(path.read_bytes()))
+            except (OSError, ValueError, TypeError) as error:
+                raise SteadybeatError(f"cannot read {path}: {error}; delete it and run `steadybeat up`") from None
+    return {}
+
+
+def required(name: str) -> str:
+    value = os.environ.get(name) or local().get(name)
+    if not value:
+        raise SteadybeatError(f"{name} is not set; set it to {_EXAMPLES[name]}, or run `steadybeat up` here")
+    return value
+
+
+def number(name: str, default: float) -> float:
+    text = os.environ.get(name)
+    try:
+        value = float(text) if text else default
+    except ValueError:
+        value = -1
+    if not 0 <= value < 1e6:
+        raise SteadybeatError(f"{name} is {text!r}; set it to a number such as {default:g}")
+    return value

@@ -1,0 +1,67 @@
+"""The way from pending to queued: first the run's time, then its locks, then its pool."""
+
+from collections.abc import Collection, Sequence
+
+from sqlalchemy import func, select
+
+from steadybeat.model.states import Kind, Reason, State
+from steadybeat.store import locks, pools, transitions
+from steadybeat.store.tables import gates, runs
+from steadybeat.store.transaction import Record, Tx
+
+COLUMNS = (*transitions.ROUTING, runs.c.kind, runs.c.pool, runs.c.reason, runs.c.linked, runs.c.not_before)
+_LOCK_REASONS = {locks.JOB: Reason.WAITING_FOR_LOCK, locks.KEY: Reason.WAITING_FOR_KEY}
+
+
+def admit(tx: Tx, locked: Sequence[Record]) -> None:
+    """For pending runs whose time has come."""
+    blocked = locks.blocking(tx, [run.id for run in locked if run.linked])
+    for prefix, reason in _LOCK_REASONS.items():
+        transitions.wait_at_gate(tx, [run_id for run_id, gate in blocked.items() if gate.startswith(prefix)], reason)
+    free = [run for run in locked if run.id not in blocked]
+    if parents := [run.id for run in free if run.kind != Kind.TASK]:
+        transitions.start_parents(tx, parents)
+    pools.join(tx, [run for run in free if run.kind == Kind.TASK and run.pool])
+    if unpooled := [run for run in free if run.kind == Kind.TASK and not run.pool]:
+        transitions.enqueue(tx, unpooled)
+
+
+def admit_ids(tx: Tx, ids: Collection[int]) -> None:
+    admit(tx, transitions.lock_runs(tx, ids, COLUMNS, State.PENDING))
+
+
+def admit_turns(tx: Tx, ids: Collection[int]) -> None:
+    """For runs that were just handed a lock. Those that also wait for something else are admitted when that ends."""
+    # The reason is read under the row's lock, so a run that is about to start waiting is not missed.
+    locked = transitions.lock_runs(tx, ids, COLUMNS, State.PENDING)
+    admit(tx, [run for run in locked if run.reason in _LOCK_REASONS.values() and run.not_before is None])
+
+
+def admit_due(tx: Tx, limit: int) -> int:
+    due = select(*COLUMNS).where(runs.c.not_before <= tx.now, runs.c.unsettled.is_(None))
+    locked = tx.rows(due.order_by(runs.c.not_before).limit(limit).with_for_update(skip_locked=True))
+    admit(tx, locked)
+    return len(locked)
+
+
+def expire_due(tx: Tx, limit: int) -> None:
+    due = select(runs.c.id).where(runs.c.expires_at <= tx.now).order_by(runs.c.expires_at)
+    ids = tx.values(due.limit(limit).with_for_update(skip_locked=True))
+    transitions.close_waiting(tx, ids, State.SKIPPED, Reason.EXPIRED, "it had not started when it expired")
+
+
+_UPCOMING = (
+    select(func.min(runs.c.not_before)).scalar_subquery().label("admit"),
+    select(func.min(runs.c.expires_at)).scalar_subquery().label("expire"),
+    select(func.min(gates.c.wake_at)).scalar_subquery().label("refill"),
+    select(runs.c.id)
+    .where(runs.c.unsettled.is_not(None))
+    .order_by(runs.c.unsettled, runs.c.id)
+    .limit(1)
+    .label("unsettled"),
+)
+
+
+def upcoming(tx: Tx) -> Record:
+    """The database's time, the next instant of each kind of wait, and a run that is yet to be settled."""
+    return tx.rows(select(tx.dialect.now.label("now"), *_UPCOMING))[0]

@@ -1,0 +1,71 @@
+"""A pool child's statements: reading a pack, and the one commit that ends a run and starts the next."""
+
+from collections.abc import Collection, Sequence
+
+from sqlalchemy import select, update
+
+from steadybeat.model.instants import SECOND
+from steadybeat.model.runs import QueuedRun
+from steadybeat.model.states import Reason, State
+from steadybeat.store import nodes, transitions
+from steadybeat.store.tables import runs
+from steadybeat.store.transaction import Tx, Values
+
+_NO_HANDLER_SOONEST, _NO_HANDLER_LATEST = SECOND // 10, 60 * SECOND
+_PAIR = (transitions.SUCCEED, transitions.CLAIM)
+_QUEUED = select(*(runs.c[name] for name in QueuedRun._fields)).where(transitions.in_state(State.QUEUED))
+
+
+def read_pack(tx: Tx, ids: Collection[int]) -> list[QueuedRun]:
+    return sorted(map(QueuedRun._make, tx.rows(_QUEUED.where(tx.among(runs.c.id, ids)))))
+
+
+def succeed_and_claim(tx: Tx, success: Values | None, claim: Values | None) -> tuple[bool, bool]:
+    """Call it outside a transaction: it commits. Returns whether each part matched its run."""
+    if success and claim:
+        succeeded, claimed = tx.dialect.update_pair(tx.connection, _PAIR, success | claim)
+        return bool(succeeded), bool(claimed)
+    if success:
+        return bool(tx.dialect.update_alone(tx.connection, transitions.SUCCEED, success)), False
+    return False, claim is not None and bool(tx.dialect.update_alone(tx.connection, transitions.CLAIM, claim))
+
+
+def claim_all(tx: Tx, claims: Sequence[Values]) -> set[int]:
+    """Returns the runs that now hold these claims' tokens. Repeat it to learn the fate of an uncertain commit."""
+    if tx.update_many(transitions.CLAIM, claims) == len(claims):
+        return {claim["claim_id"] for claim in claims}
+    return held(tx, claims)
+
+
+def held(tx: Tx, claims: Sequence[Values]) -> set[int]:
+    tokens = {claim["claim_id"]: claim["claim_token"] for claim in claims}
+    found = tx.rows(select(runs.c.id, runs.c.token).where(tx.among(runs.c.id, tokens)))
+    return {run_id for run_id, token in found if token == tokens[run_id]}
+
+
+def await_handler(tx: Tx, unrunnable: Sequence[QueuedRun]) -> None:
+    """Try again at once if another worker has the handler; otherwise ever more rarely, until one starts."""
+    workers = nodes.live_workers(tx)
+    by_need: dict[tuple[str, str], list[QueuedRun]] = {}
+    for run in unrunnable:
+        by_need.setdefault((run.queue, run.handler), []).append(run)
+    for (queue, handler), waiting in by_need.items():
+        if any(queue in worker.info["queues"] and handler in worker.info["handlers"] for worker in workers):
+            delay, detail = _NO_HANDLER_SOONEST, f"only some workers on queue {queue!r} have handler {handler!r}"
+        else:
+            age = tx.now - max(run.due_at for run in waiting)
+            delay = min(max(age // 4, SECOND), _NO_HANDLER_LATEST)
+            detail = f"no worker on queue {queue!r} has handler {handler!r}; start one whose --app registers it"
+        transitions.defer(tx, [run.id for run in waiting], Reason.NO_HANDLER, detail, tx.now + delay)
+
+
+def offer_handlers(tx: Tx, handlers: Collection[str]) -> None:
+    """End the wait of runs that lacked one of these handlers."""
+    soon = runs.c.not_before.between(tx.now, tx.now + _NO_HANDLER_LATEST)
+    lacking = (runs.c.reason == Reason.NO_HANDLER) & tx.among(runs.c.handler, handlers)
+    tx.change(update(runs).where(soon, lacking).values(not_before=tx.now))
+
+
+def await_lock(tx: Tx, run_id: int) -> None:
+    detail = "another run of its job holds the overlap lock"
+    transitions.defer(tx, [run_id], Reason.WAITING_FOR_LOCK, detail, tx.now + SECOND // 2)

@@ -1,0 +1,71 @@
+"""What an operator does to a job without editing it: pause, resume and run now."""
+
+from collections.abc import Collection
+
+from steadybeat.model import data
+from steadybeat.model.errors import Conflict
+from steadybeat.model.instants import rfc3339
+from steadybeat.model.policy import load_policy
+from steadybeat.model.schedules import build
+from steadybeat.model.states import JobState, Reason, Trigger
+from steadybeat.store import creation, events, planning
+from steadybeat.store.firing import job_draft
+from steadybeat.store.jobs import lock_job, lock_jobs
+from steadybeat.store.tables import jobs
+from steadybeat.store.transaction import Record, Tx
+from steadybeat.store.triggers import Triggers
+
+
+def pause(tx: Tx, names: Collection[str], actor: str, why: str | None = None) -> list[str]:
+    """Returns the jobs that were not paused before. Runs that exist carry on."""
+    changed = [name for name, job in lock_jobs(tx, names).items() if job.state != JobState.PAUSED]
+    detail = f"paused by {actor} at {rfc3339(planning.new_anchor(tx.now))}" + (f": {why}" if why else "")
+    paused = {"state": JobState.PAUSED, "state_detail": detail, "next_fire_at": None}
+    tx.update_many(jobs, [{"name": name} | paused for name in changed])
+    details = {"why": why} if why else None
+    events.record(tx, *(events.event("job_paused", name, actor=actor, details=details) for name in changed))
+    return changed
+
+
+def resume(tx: Tx, names: Collection[str], actor: str) -> list[str]:
+    """Returns the jobs that were paused."""
+    paused = [job for job in lock_jobs(tx, names).values() if job.state == JobState.PAUSED]
+    busy = planning.jobs_with_planned_run(tx, [job.name for job in paused])
+    resumed = []
+    for job in paused:
+        try:
+            plan = planning.plan(job.schedule, job.anchor, max(tx.now, job.last_fired_at or 0), job.name in busy)
+        except Exception as error:
+            raise Conflict(f"the schedule of job {job.name!r} cannot be read ({error}); save the job again") from None
+        passed = _skip_passed_one_off(tx, job) if plan["state"] == JobState.FINISHED else None
+        resumed.append({"name": job.name, "failures": 0, "last_fired_at": passed or job.last_fired_at} | plan)
+    tx.update_many(jobs, resumed)
+    events.record(tx, *(events.event("job_resumed", job.name, actor=actor) for job in paused))
+    return [job.name for job in paused]
+
+
+def trigger(tx: Tx, name: str, actor: str, args: str | None = None, trace_id: str | None = None) -> int:
+    """`args` replaces the job's arguments for this run."""
+    job = lock_job(tx, name)
+    if job.state == JobState.BROKEN:
+        raise Conflict(f"job {name!r} is broken: {job.state_detail}")
+    policy = load_policy(job.policy)
+    triggers = Triggers(tx, [name] if policy.exclusive else [])
+    row = job_draft(tx.new_ids(1)[0], job, policy, Trigger.MANUAL, tx.now, tx.now)
+    row.update(args=args or row["args"], trace_id=trace_id or row["trace_id"])
+    triggers.add(row, policy)
+    triggers.store()
+    events.record(tx, events.event("run_triggered", name, row["id"], actor))
+    return int(row["id"])
+
+
+def _skip_passed_one_off(tx: Tx, job: Record) -> int | None:
+    """A one-off job that was paused over its time never runs, and its history says why."""
+    stored = data.load(job.schedule)
+    instant = build(stored, job.anchor).next_after(job.last_fired_at or 0) if "at" in stored else None
+    if instant is not None:
+        row = job_draft(tx.new_ids(1)[0], job, load_policy(job.policy), Trigger.SCHEDULE, instant, tx.now)
+        row["linked"] = None
+        creation.skip(row, Reason.PAUSED, job.state_detail)
+        creation.store(tx, [row])
+    return instant

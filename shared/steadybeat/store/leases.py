@@ -1,0 +1,57 @@
+"""Attempts that are running: what a worker holds, and whose lease has ended."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import bindparam, select
+
+from steadybeat.model.endings import Ending, Outcome
+from steadybeat.model.instants import micros
+from steadybeat.model.policy import load_policy
+from steadybeat.model.states import Reason, State
+from steadybeat.store import outcomes
+from steadybeat.store.nodes import SILENCE
+from steadybeat.store.tables import nodes, runs
+from steadybeat.store.transaction import Record, Tx
+
+_HELD = select(runs.c.id, runs.c.token, runs.c.stop).where(
+    runs.c.state == State.RUNNING, runs.c.worker == bindparam("worker")
+)
+_HEARD_AT = select(nodes.c.heartbeat_at).where(nodes.c.id == runs.c.worker).scalar_subquery()
+_RUNNING = select(runs.c.id, runs.c.token, runs.c.worker, runs.c.policy, runs.c.started_at, _HEARD_AT.label("heard_at"))
+
+
+def held_by(tx: Tx, worker: str) -> Sequence[Record]:
+    return tx.rows(_HELD, {"worker": worker})
+
+
+def given_up(tx: Tx, tokens: dict[int, int]) -> list[int]:
+    """Those tokens, each with its run's id, that the run no longer holds."""
+    current = set(tx.values(select(runs.c.token).where(tx.among(runs.c.id, tokens.values()))))
+    return [token for token in tokens if token not in current]
+
+
+def ended(tx: Tx, contact: int, after_id: int, limit: int) -> tuple[list[Ending], int]:
+    """Attempts whose lease has ended, and the id to go on from, or 0.
+
+    `contact` is how long the caller has reached the database without a break. A worker's silence for longer than
+    that may be the database's fault.
+    """
+    now = tx.now
+    live = select(nodes.c.id).where(nodes.c.heartbeat_at > now - SILENCE)
+    silent = _RUNNING.where(runs.c.state == State.RUNNING, runs.c.id > after_id, runs.c.worker.is_not(None))
+    found = tx.rows(silent.where(runs.c.worker.not_in(live)).order_by(runs.c.id).limit(limit))
+    endings = []
+    for run in found:
+        lease = load_policy(run.policy).lease_seconds
+        # The claim was a sign of life too.
+        if lease is not None and min(contact, now - max(run.heard_at or 0, run.started_at)) >= micros(lease):
+            summary = f"worker {run.worker} was silent for its whole lease of {lease:g} s, so the outcome is unknown"
+            endings.append(Ending(run.id, run.token, Outcome.LOST, Reason.LEASE_EXPIRED, summary=summary))
+    return endings, found[-1].id if len(found) == limit else 0
+
+
+def expire(tx: Tx, contact: int, after_id: int, limit: int) -> int:
+    """Returns how many attempts were given up. Leases are read again here, in case a worker has just come back."""
+    endings, _ = ended(tx, contact, after_id, limit)
+    outcomes.end_attempts(tx, endings)
+    return len(endings)

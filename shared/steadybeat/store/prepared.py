@@ -1,0 +1,40 @@
+"""A statement compiled once and run on the driver's cursor. On the hot path that saves more than the query costs."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import ClauseElement, Connection, Dialect
+from sqlalchemy.sql.compiler import SQLCompiler
+
+
+class Prepared:
+    """A parameter named `row_x` takes the input's `x`, or null. Every dialect is set to a positional style."""
+
+    def __init__(self, statement: ClauseElement, dialect: Dialect) -> None:
+        compiled = statement.compile(dialect=dialect)
+        assert isinstance(compiled, SQLCompiler) and compiled.positiontup is not None
+        self._sql = compiled.string
+        self._parameters = [
+            (name.removeprefix("row_"), None if name.startswith("row_") else compiled.binds[name].value)
+            for name in compiled.positiontup
+        ]
+
+    def execute(self, connection: Connection, values: Mapping[str, Any]) -> Any:
+        cursor = _cursor(connection)
+        cursor.execute(self._sql, [values.get(name, constant) for name, constant in self._parameters])
+        return cursor
+
+    def execute_many(self, connection: Connection, rows: Sequence[Mapping[str, Any]]) -> int:
+        cursor = _cursor(connection)
+        cursor.executemany(
+            self._sql, [[row.get(name, constant) for name, constant in self._parameters] for row in rows]
+        )
+        return int(cursor.rowcount)
+
+
+def _cursor(connection: Connection) -> Any:
+    """One per driver connection: psycopg keeps its adapters with the cursor."""
+    info = connection.info
+    if "cursor" not in info:
+        info["cursor"] = connection.connection.cursor()
+    return info["cursor"]

@@ -1,0 +1,270 @@
+"""The schema. Instants and durations are BIGINT microseconds, and JSON is text, on every database."""
+
+from typing import Any
+
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, MetaData, SmallInteger, String, Table, Text
+from sqlalchemy.dialects import mysql
+from sqlalchemy.types import TypeEngine
+
+PREFIX = "steadybeat_"
+metadata = MetaData()
+
+
+def exact(length: int) -> TypeEngine[str]:
+    """Text that compares and sorts by code point. On MySQL the table's collation sees to that."""
+    return String(length).with_variant(String(length, collation="C"), "postgresql")
+
+
+ID = BigInteger().with_variant(Integer(), "sqlite")
+NAME = exact(200)
+WORD = exact(32)
+GATE = exact(210)
+LONG_TEXT = Text().with_variant(mysql.MEDIUMTEXT(), "mysql")
+
+
+def _table(name: str, *columns: Column[Any]) -> Table:
+    return Table(PREFIX + name, metadata, *columns)
+
+
+def _index(table: Table, name: str, *columns: str, unique: bool = False, where_set: str | None = None) -> None:
+    """`where_set` leaves out rows in which that column is null. MySQL keeps them, which changes only the size."""
+    condition = table.c[where_set].is_not(None) if where_set else None
+    indexed = (table.c[column] for column in columns)
+    Index(f"{table.name}_{name}", *indexed, unique=unique, postgresql_where=condition, sqlite_where=condition)
+
+
+def _count(name: str) -> Column[int]:
+    return Column(name, Integer, nullable=False, server_default="0")
+
+
+def _work() -> list[Column[Any]]:
+    return [
+        Column("handler", NAME),
+        Column("args", LONG_TEXT, nullable=False),
+        Column("policy", Text, nullable=False),
+        Column("ordering_key", NAME),
+        Column("steps", LONG_TEXT),
+        Column("labels", LONG_TEXT),
+    ]
+
+
+jobs = _table(
+    "jobs",
+    Column("name", NAME, primary_key=True),
+    Column("revision", Integer, nullable=False),
+    *_work(),
+    Column("schedule", Text),
+    Column("description", Text),
+    Column("source", NAME),  # The job file that owns it, or CODE for a decorated function.
+    Column("state", WORD, nullable=False),
+    Column("state_detail", Text),
+    Column("anchor", BigInteger, nullable=False),  # When the schedule was saved; intervals count from here.
+    Column("next_fire_at", BigInteger),
+    Column("last_fired_at", BigInteger),
+    _count("failures"),  # In a row.
+    Column("created_at", BigInteger, nullable=False),
+    Column("updated_at", BigInteger, nullable=False),
+)
+_index(jobs, "due", "next_fire_at", where_set="next_fire_at")
+_index(jobs, "by_state", "state", "name")
+_index(jobs, "by_source", "source", "name", where_set="source")
+
+job_labels = _table(
+    "job_labels",
+    Column("job", NAME, primary_key=True),
+    Column("label", exact(63), primary_key=True),
+    Column("value", NAME, nullable=False),
+)
+_index(job_labels, "by_value", "label", "value", "job")
+
+declarations = _table(
+    "declarations",
+    Column("job", NAME, primary_key=True),
+    Column("digest", WORD, primary_key=True),
+    Column("first_seen_at", BigInteger, nullable=False),
+)
+
+calendars = _table(
+    "calendars",
+    Column("name", NAME, primary_key=True),
+    Column("definition", LONG_TEXT, nullable=False),
+    Column("updated_at", BigInteger, nullable=False),
+)
+
+runs = _table(
+    "runs",
+    Column("id", ID, primary_key=True),
+    Column("state", WORD, nullable=False),
+    Column("job", NAME),
+    Column("instant", BigInteger),  # Set only on runs that the schedule made.
+    Column("parent_id", BigInteger),
+    Column("key", NAME),
+    Column("kind", WORD, nullable=False),
+    Column("trigger", WORD, nullable=False),
+    Column("trace_id", WORD, nullable=False),
+    *_work(),
+    Column("queue", exact(100), nullable=False),
+    Column("priority", SmallInteger, nullable=False),
+    Column("pool", NAME),
+    Column("context", LONG_TEXT),  # JSON that its kind keeps: a missed span, a shard's index, a parent's counts.
+    Column("reason", WORD),
+    Column("detail", Text),
+    Column("scheduled_for", BigInteger, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+    Column("due_at", BigInteger, nullable=False),  # When it could first have started.
+    Column("not_before", BigInteger),  # Only while pending.
+    Column("expires_at", BigInteger),  # Only until it starts.
+    Column("published_at", BigInteger),  # Only while queued.
+    Column("finished_at", BigInteger),
+    # An attempt that is running, or that succeeded, lives here so that a plain run writes one row.
+    # All others move to `attempts` as they end.
+    _count("attempt"),
+    Column("token", BigInteger),
+    Column("worker", NAME),
+    Column("started_at", BigInteger),
+    Column("result", LONG_TEXT),
+    Column("progress", Text),
+    Column("overlap_lock", NAME),  # The job's name, while an attempt of an exclusive job runs.
+    Column("stop", WORD),  # The reason of a cancel that the worker has yet to carry out.
+    _count("retries_used"),
+    _count("losses"),
+    _count("reruns"),
+    # Flags are true or null, so that an index holds only the true ones.
+    Column("solo", Boolean),  # Its process once died, so it shares no event loop.
+    Column("linked", Boolean),  # A gate, a parent or its job must hear of its end.
+    Column("unsettled", Boolean),  # They have not heard yet.
+    Column("error_group", NAME),  # Only while it is a dead letter.
+)
+_index(runs, "once", "job", "instant", unique=True, where_set="instant")
+_index(runs, "by_state", "state", "id")
+_index(runs, "by_job", "job", "state", "id", where_set="job")
+_index(runs, "by_parent", "parent_id", "state", "id", where_set="parent_id")
+_index(runs, "by_key", "parent_id", "key", unique=True, where_set="parent_id")
+_index(runs, "waiting", "not_before", where_set="not_before")
+_index(runs, "expiring", "expires_at", where_set="expires_at")
+_index(runs, "queued", "queue", "priority", "published_at", where_set="published_at")
+_index(runs, "overlap", "overlap_lock", unique=True, where_set="overlap_lock")
+_index(runs, "unsettled", "unsettled", "id", where_set="unsettled")
+_index(runs, "dead", "error_group", "id", where_set="error_group")
+
+attempts = _table(
+    "attempts",
+    Column("run_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("token", BigInteger, nullable=False),
+    Column("worker", NAME, nullable=False),
+    Column("started_at", BigInteger, nullable=False),
+    Column("finished_at", BigInteger, nullable=False),
+    Column("outcome", WORD, nullable=False),
+    Column("reason", WORD),
+    Column("error", Text),
+    Column("result", LONG_TEXT),
+    Column("late", Boolean),  # The outcome arrived after the attempt was given up as lost.
+)
+
+output = _table(
+    "output",
+    Column("run_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("attempt", Integer, primary_key=True, autoincrement=False),
+    Column("chunk", Integer, primary_key=True, autoincrement=False),
+    Column("text", LONG_TEXT, nullable=False),
+)
+
+# A lock's row exists while it has a line, and is there to be locked. A pool's row also holds its limits.
+gates = _table(
+    "gates",
+    Column("name", GATE, primary_key=True),
+    Column("capacity", Integer),
+    Column("rate", Integer),
+    Column("per", Double),
+    Column("close_after_failures", Integer),
+    Column("close_for", Double),
+    _count("failures"),
+    Column("closed_until", BigInteger),
+    Column("next_start_at", BigInteger),
+    Column("wake_at", BigInteger),
+)
+_index(gates, "waking", "wake_at", where_set="wake_at")
+
+places = _table(
+    "places",
+    Column("run_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("gate", GATE, primary_key=True),
+    Column("status", SmallInteger, nullable=False),
+    Column("position", BigInteger, nullable=False),
+)
+_index(places, "line", "gate", "status", "position", "run_id")
+
+edges = _table(
+    "edges",
+    Column("run_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("needs_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("fires_on", WORD, nullable=False),
+    Column("met", Boolean, nullable=False),
+)
+_index(edges, "by_need", "needs_id")
+_index(edges, "unmet", "run_id", "met")
+
+events = _table(
+    "events",
+    Column("id", ID, primary_key=True),
+    Column("at", BigInteger, nullable=False),
+    Column("kind", WORD, nullable=False),
+    Column("job", NAME),
+    Column("run_id", BigInteger),
+    Column("actor", NAME),
+    Column("data", LONG_TEXT),
+    Column("unsent", Boolean),  # The alert outbox.
+)
+_index(events, "by_job", "job", "id", where_set="job")
+_index(events, "by_run", "run_id", "id", where_set="run_id")
+_index(events, "outbox", "unsent", "id", where_set="unsent")
+
+nodes = _table(
+    "nodes",
+    Column("id", NAME, primary_key=True),
+    Column("role", WORD, nullable=False),
+    Column("state", WORD, nullable=False),
+    Column("started_at", BigInteger, nullable=False),
+    Column("heartbeat_at", BigInteger, nullable=False),
+    _count("slots"),
+    Column("info", LONG_TEXT, nullable=False),  # What does not change: queues, handlers, declared jobs.
+    Column("received", Text),  # The newest message taken from each queue and priority.
+)
+
+# One row: when a scheduler last worked, and the gaps before that.
+pulse = _table(
+    "pulse",
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("pulse_at", BigInteger, nullable=False),
+    Column("outages", Text, nullable=False),
+)
+
+# One row: the last run id given out, where the database has no sequence to ask.
+counter = _table(
+    "counter",
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("value", BigInteger, nullable=False),
+)
+
+tokens = _table(
+    "tokens",
+    Column("name", NAME, primary_key=True),
+    Column("digest", exact(64), nullable=False),
+    Column("role", WORD, nullable=False),
+    Column("jobs", LONG_TEXT),
+    Column("created_at", BigInteger, nullable=False),
+    Column("expires_at", BigInteger),
+    Column("revoked_at", BigInteger),
+)
+_index(tokens, "by_digest", "digest", unique=True)
+
+idempotency_keys = _table(
+    "idempotency_keys",
+    Column("key", NAME, primary_key=True),
+    Column("fingerprint", exact(64), nullable=False),
+    Column("run_id", BigInteger),
+    Column("created_at", BigInteger, nullable=False),
+)
+_index(idempotency_keys, "by_age", "created_at")
+_index(idempotency_keys, "by_run", "run_id", where_set="run_id")

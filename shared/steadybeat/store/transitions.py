@@ -1,0 +1,165 @@
+"""Every change of a run's state. Each names the state it expects, so a stale caller changes nothing."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from sqlalchemy import BigInteger, ColumnElement, Integer, String, Text, Update, func, literal_column, null, or_
+from sqlalchemy import select as select_statement
+from sqlalchemy import update as update_statement
+
+from steadybeat.model.endings import error_group
+from steadybeat.model.states import DEAD, FINAL, UNFINISHED, WAITING, Kind, Reason, State
+from steadybeat.store.statements import BulkUpdate, Fields
+from steadybeat.store.tables import runs
+from steadybeat.store.transaction import Record, Route, Tx, Values
+
+_NOT_WAITING: Values = {"not_before": None, "published_at": None}
+_NO_ATTEMPT: Values = dict.fromkeys(("token", "worker", "started_at", "overlap_lock", "stop"))
+
+
+def _word(word: str) -> ColumnElement[str]:
+    return literal_column(f"'{word}'", String)
+
+
+def in_state(*states: str) -> ColumnElement[bool]:
+    """A check on rows found by id. The function hides it from planners, which would walk the state index instead."""
+    return func.lower(runs.c.state).in_([_word(state) for state in states])
+
+
+def lock_runs(tx: Tx, ids: Collection[int], columns: Sequence[Any], *states: str) -> Sequence[Record]:
+    if not ids:
+        return ()
+    query = select_statement(*columns).where(tx.among(runs.c.id, ids)).order_by(runs.c.id).with_for_update()
+    return tx.rows(query.where(in_state(*states)) if states else query)
+
+
+def _move(tx: Tx, ids: Collection[int], expected: Sequence[str], values: Values) -> int:
+    if not ids:
+        return 0
+    return tx.change(update_statement(runs).where(tx.among(runs.c.id, ids), in_state(*expected)).values(values))
+
+
+def _move_and_settle(tx: Tx, ids: Collection[int], expected: Sequence[str], values: Values) -> int:
+    tx.unsettled += ids
+    return _move(tx, ids, expected, values | {"unsettled": True})
+
+
+ROUTING = (runs.c.id, runs.c.queue, runs.c.priority, runs.c.handler, runs.c.attempt)
+
+
+def enqueue(tx: Tx, locked: Sequence[Record]) -> None:
+    """pending → queued; or queued → queued, for a message that is published again."""
+    queued = {"state": State.QUEUED, "not_before": None, "published_at": tx.now}
+    _move(tx, [run.id for run in locked], WAITING, queued)
+    for run in locked:
+        # Retries and recoveries travel alone.
+        route = Route(run.queue, run.priority, None if run.attempt else run.handler)
+        tx.queued.setdefault(route, []).append(run.id)
+
+
+def wait_at_gate(tx: Tx, ids: Collection[int], reason: str, detail: str | None = None) -> int:
+    """pending, queued → pending, until the gate lets it through."""
+    return _move(tx, ids, WAITING, _NOT_WAITING | {"state": State.PENDING, "reason": reason, "detail": detail})
+
+
+def defer(tx: Tx, ids: Collection[int], reason: str, detail: str, not_before: int) -> int:
+    """queued → pending, for a while."""
+    waiting = {"state": State.PENDING, "reason": reason, "detail": detail, "not_before": not_before}
+    return _move_and_settle(tx, ids, (State.QUEUED,), _NOT_WAITING | waiting)
+
+
+def _claim(row: Fields, now: ColumnElement[int]) -> Update:
+    """queued → running. `attempt` is the count the worker read, so that it runs what it read."""
+    fresh = or_(runs.c.expires_at.is_(None), runs.c.expires_at > now)
+    cleared = dict.fromkeys(("published_at", "expires_at", "reason", "detail", "progress"), null())
+    return (
+        update_statement(runs)
+        .where(runs.c.id == row["claim_id"], in_state(State.QUEUED), runs.c.attempt == row["attempt"], fresh)
+        .values(
+            state=_word(State.RUNNING),
+            attempt=runs.c.attempt + literal_column("1"),
+            token=row["claim_token"],
+            worker=row["worker"],
+            started_at=now,
+            overlap_lock=row["overlap_lock"],
+            **cleared,
+        )
+    )
+
+
+CLAIM = BulkUpdate(
+    {
+        "claim_id": BigInteger(),
+        "claim_token": BigInteger(),
+        "attempt": Integer(),
+        "worker": Text(),
+        "overlap_lock": Text(),
+    },
+    _claim,
+)
+
+
+def _succeed(row: Fields, _: ColumnElement[int]) -> Update:
+    """running → succeeded, for the holder of the token."""
+    return (
+        update_statement(runs)
+        .where(runs.c.id == row["id"], runs.c.token == row["token"], runs.c.finished_at.is_(None))
+        .values(
+            state=_word(State.SUCCEEDED),
+            finished_at=runs.c.started_at + row["duration"],
+            result=row["result"],
+            overlap_lock=null(),
+            stop=null(),
+            unsettled=runs.c.linked,
+        )
+    )
+
+
+SUCCEED = BulkUpdate({"id": BigInteger(), "token": BigInteger(), "duration": BigInteger(), "result": Text()}, _succeed)
+
+
+def leave_attempts(tx: Tx, locked: Sequence[Values]) -> None:
+    """running → pending, failed, skipped, cancelled or lost. The caller has checked each token under the lock."""
+    tx.update_many(runs, [values | _NO_ATTEMPT | {"unsettled": True} for values in locked])
+    tx.unsettled += [values["id"] for values in locked]
+
+
+def close_waiting(tx: Tx, ids: Collection[int], state: str, reason: str, detail: str | None) -> int:
+    """pending, queued → skipped or cancelled."""
+    closed = {"state": state, "reason": reason, "detail": detail, "finished_at": tx.now, "expires_at": None}
+    return _move_and_settle(tx, ids, WAITING, _NOT_WAITING | closed)
+
+
+def cancel(tx: Tx, ids: Collection[int], detail: str, reason: str | None = None) -> int:
+    """A waiting run is cancelled at once. A running one is asked to stop, and keeps what it holds until it has."""
+    locked = lock_runs(tx, ids, (runs.c.id, runs.c.state, runs.c.kind, runs.c.attempt), *UNFINISHED)
+    waiting = [run for run in locked if run.state in WAITING]
+    for started, why in ((False, Reason.CANCELLED_BEFORE_START), (True, Reason.CANCELLED_WHILE_WAITING)):
+        matching = [run.id for run in waiting if bool(run.attempt) == started]
+        close_waiting(tx, matching, State.CANCELLED, reason or why, detail)
+    running = [run for run in locked if run.state == State.RUNNING]
+    stop = {"stop": reason or Reason.CANCELLED_WHILE_RUNNING, "detail": detail}
+    _move(tx, [run.id for run in running if run.kind == Kind.TASK], (State.RUNNING,), stop)
+    _move_and_settle(tx, [run.id for run in running if run.kind != Kind.TASK], (State.RUNNING,), stop)
+    return len(locked)
+
+
+def start_parents(tx: Tx, ids: Collection[int]) -> None:
+    """pending → running. A parent needs no worker: settling it starts its children."""
+    started = {"state": State.RUNNING, "started_at": tx.now, "reason": None, "detail": None, "expires_at": None}
+    _move_and_settle(tx, ids, (State.PENDING,), _NOT_WAITING | started)
+
+
+def reopen(tx: Tx, ids: Collection[int], actor: str) -> int:
+    """Any final state → pending, with fresh budgets."""
+    cleared = dict.fromkeys(("finished_at", "result", "error_group", "progress"))
+    pending = {"state": State.PENDING, "reason": Reason.RERUN, "detail": f"rerun by {actor}", "not_before": tx.now}
+    budgets = {"retries_used": 0, "losses": 0, "reruns": runs.c.reruns + 1, "due_at": tx.now}
+    return _move_and_settle(tx, ids, FINAL, _NO_ATTEMPT | cleared | pending | budgets)
+
+
+def correct_loss(tx: Tx, run: Record, state: str, reason: str | None, detail: str | None, result: str | None) -> None:
+    """lost → what really happened, while nothing has acted on the loss."""
+    group = error_group(run.handler, detail) if state in DEAD else None
+    known = {"state": state, "reason": reason, "detail": detail, "result": result, "error_group": group}
+    _move_and_settle(tx, [run.id], (State.LOST,), known)
