@@ -1,0 +1,33 @@
+"""Who may do what."""
+
+from typing import Final, NamedTuple
+
+from steadybeat.model.errors import SteadybeatError
+
+VIEWER: Final = "viewer"
+OPERATOR: Final = "operator"
+ADMIN: Final = "admin"
+ROLES: Final = (VIEWER, OPERATOR, ADMIN)
+"""Each may do what those before it may."""
+ADMIN_HANDLERS: Final = ("command", "http")
+"""Their arguments say what code runs, or where a worker connects."""
+
+
+class Forbidden(SteadybeatError):
+    pass
+
+
+class Caller(NamedTuple):
+    name: str
+    role: str
+
+    def has(self, role: str) -> bool:
+        return ROLES.index(self.role) >= ROLES.index(role)
+
+    def require(self, role: str, action: str) -> None:
+        if not self.has(role):
+            raise Forbidden(f"token {self.name!r} has role {self.role}, but {action} needs {role}; use such a token")
+
+    def require_for_handler(self, handler: str | None, action: str) -> None:
+        if handler in ADMIN_HANDLERS:
+            self.require(ADMIN, f"{action} with handler {handler!r}")
