@@ -246,10 +246,8 @@ class RabbitMQ(Server):
     package = "rabbitmq-server"
     programs = ("rabbitmq-server", "epmd")
 
-    def __init__(self, settings=""):
-        """`settings` are further lines for rabbitmq.conf."""
+    def __init__(self):
         super().__init__()
-        self.settings = settings
         self._http_port, self._epmd_port, self._node_port = free_port(), free_port(), free_port()
         self._epmd = None
 
@@ -274,7 +272,6 @@ class RabbitMQ(Server):
             f"listeners.tcp.1 = {HOST}:{self.port}\n"
             f"management.tcp.ip = {HOST}\n"
             f"management.tcp.port = {self._http_port}\n"
-            f"{self.settings}\n"
         )
 
     def _launch(self):

@@ -164,8 +164,27 @@ def test_a_value_longer_than_both_windows_does_not_leak():
 
 @pytest.mark.parametrize(
     "unit",
-    ["a", "1", "1 ", "+1(", "token", "token=", "token=[", "token='\\", "token=)", "--token ", "cookie: ", "://a:"]
-    + ["@://a:b", "eyJ", "eyJaaaaaaaaa-", "bearer ", "-----BEGIN PRIVATE KEY", 'File "a", line 1', "tokens=1,"],
+    [
+        "a",
+        "1",
+        "1 ",
+        "+1(",
+        "token",
+        "token=",
+        "token=[",
+        "token='\\",
+        "token=)",
+        "--token ",
+        "cookie: ",
+        "://a:",
+        "@://a:b",
+        "eyJ",
+        "eyJaaaaaaaaa-",
+        "bearer ",
+        "-----BEGIN PRIVATE KEY",
+        'File "a", line 1',
+        "tokens=1,",
+    ],
 )
 def test_hostile_text_is_linear(unit):
     # Quadratic work on this much text would run into the test timeout.

@@ -12,7 +12,7 @@ TIMEOUT = 4.0
 _FORMS = "redis://HOST, rediss://HOST, sentinel://HOST?master_name=NAME, amqp://HOST, amqps://HOST or filesystem:///DIR"
 _MASTER_NAME = re.compile(r"[?&]master_name=([^&;]+)")
 # kombu's own default for TLS is to trust any certificate.
-_VERIFIED_TLS = {
+_VERIFIED_TLS: dict[str, dict[str, Any]] = {
     "rediss": {"ssl_cert_reqs": ssl.CERT_REQUIRED},
     "amqps": {"cert_reqs": ssl.CERT_REQUIRED, "server_hostname": None},
 }

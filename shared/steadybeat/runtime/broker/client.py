@@ -52,8 +52,9 @@ def _publish(producer: Producer, packs: list[Pack]) -> None:
 
 
 def _take(producer: Producer, queue: str) -> Pack | None:
-    if _declare(producer, queue):
-        while message := broker_queue(queue)(producer.channel).get(no_ack=True, accept=["json"]):
-            with suppress(Exception):  # a stranger's message is dropped, as a worker would drop it
-                return pack_of(message.headers["id"], message.payload[0][0])
+    if producer.connection.transport.driver_type == "amqp":
+        _declare(producer, queue)
+    while message := broker_queue(queue)(producer.channel).get(no_ack=True, accept=["json"]):
+        with suppress(Exception):  # a stranger's message is dropped, as a worker would drop it
+            return pack_of(message.headers["id"], message.payload[0][0])
     return None

@@ -2,6 +2,7 @@
 
     queues/QUEUE/PRIORITY/TIME-NONCE    a message; whoever unlinks it owns it
     exchanges/EXCHANGE/QUEUE            a listener's binding, locked for as long as the listener lives
+    bells/NONCE                         a worker's doorbell
     drafts/                             files being written
 
 kombu's own `filesystem` transport has no priorities, lets readers meet half-written files, lists every message on
@@ -22,7 +23,10 @@ from urllib.parse import quote
 from kombu.transport import virtual
 from kombu.utils.json import dumps, loads
 
-_WORKER_POLL_SECONDS = 0.02
+from steadybeat.runtime.broker.doorbell import Doorbell, ring
+
+_POLL_SECONDS_WITH_BELL = 0.5
+_POLL_SECONDS_WITHOUT_BELL = 0.02
 _DRAFT_LIFE_SECONDS = 3600
 
 
@@ -40,10 +44,16 @@ class Channel(virtual.Channel):  # type: ignore[misc]
             if name < str(time.time_ns() - _DRAFT_LIFE_SECONDS * 10**9):  # its writer was killed
                 (self._root / "drafts" / name).unlink(missing_ok=True)
 
-    def basic_publish(self, message: Any, exchange: str, routing_key: str, **options: Any) -> Any:
+    def basic_publish(self, message: Any, exchange: str, routing_key: str, **options: Any) -> None:
         if not exchange and not self._queue_folder(routing_key).exists():
             self._new_queue(routing_key)
-        return super().basic_publish(message, exchange, routing_key, **options)
+        super().basic_publish(message, exchange, routing_key, **options)
+        if not exchange or self.typeof(exchange).type == "fanout":  # packs and commands; events are not for workers
+            for name in _names(self._root / "bells"):
+                ring(self._root / "bells" / name)
+
+    def new_bell(self) -> Doorbell:
+        return Doorbell(self._make(self._root / "bells"))
 
     def get_table(self, exchange: str) -> list[tuple[str, str, str]]:
         """The bindings of living listeners. The dead are cleared away, with their messages."""
@@ -168,14 +178,22 @@ class Transport(virtual.Transport):  # type: ignore[misc]
     driver_type = driver_name = "filesystem"
     default_port = 0
     connection_errors = (*virtual.Transport.connection_errors, OSError)
-    polling_interval = 0.2  # for Flower; workers poll from their event loop
+    polling_interval = 0.2  # for Flower; workers use their event loop
+    _bell: Doorbell | None = None
     # Without an event loop Celery uses a pool whose children share one lock, which a killed child never gives back.
     implements = virtual.Transport.implements.extend(
         asynchronous=True, exchange_type=frozenset(["direct", "topic", "fanout"])
     )
 
     def register_with_event_loop(self, connection: Any, loop: Any) -> None:
-        loop.call_repeatedly(_WORKER_POLL_SECONDS, self.deliver_waiting)
+        self._loop = loop
+        with suppress(OSError):
+            self._hang_bell()
+        loop.call_repeatedly(_POLL_SECONDS_WITH_BELL if self._bell else _POLL_SECONDS_WITHOUT_BELL, self._poll)
+
+    def close_connection(self, connection: Any) -> None:
+        self._remove_bell()
+        super().close_connection(connection)
 
     def deliver_waiting(self) -> None:
         for channel in list(self.channels):
@@ -185,3 +203,23 @@ class Transport(virtual.Transport):  # type: ignore[misc]
 
     def driver_version(self) -> str:
         return "embedded"
+
+    def _poll(self) -> None:
+        if self._bell and not self._bell.is_in_place():  # the folder was deleted
+            self._hang_bell()
+        self.deliver_waiting()
+
+    def _hang_bell(self) -> None:
+        self._remove_bell()
+        self._bell = self.client.default_channel.new_bell()
+        self._loop.add_reader(self._bell.fileno(), self._answer_bell, self._bell)
+
+    def _answer_bell(self, bell: Doorbell) -> None:
+        bell.silence()
+        self.deliver_waiting()
+
+    def _remove_bell(self) -> None:
+        if self._bell:
+            self._loop.remove(self._bell.fileno())
+            self._bell.close()
+            self._bell = None
