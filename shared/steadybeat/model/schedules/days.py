@@ -10,6 +10,7 @@ from steadybeat.model.schedules.fields import (
     QUARTZ_WEEKDAYS,
     WEEKDAYS,
     bad_cron,
+    compact,
     expand,
     values,
 )
@@ -31,10 +32,9 @@ class Days:
             raise bad_cron("Quartz needs ? in exactly one of day of month and day of week; put it in the unused one")
         self._dialect = dialect
         self.months = values(MONTHS, month_text, dialect)
-        self.day_text = "*" if day_text == "?" else day_text
-        self._fixed_days = 0
-        self._moving_days: list[tuple[int, bool]] = []  # (day, or 0 and below from the end; nearest weekday?)
-        for term in self.day_text.split(","):
+        self.fixed_days = 0
+        self.moving_days: list[tuple[int, bool]] = []  # (day, or 0 and below from the end; nearest weekday?)
+        for term in ("*" if day_text == "?" else day_text).split(","):
             self._add_day(term)
         self.weekdays: set[int] = set()
         self.nth_weekdays: set[tuple[int, int]] = set()  # (weekday, 1 to 5 or LAST)
@@ -60,19 +60,19 @@ class Days:
     def same_as(self, other: "Days") -> bool:
         return self.months == other.months and all(self.mask(*shape) == other.mask(*shape) for shape in self.shapes())
 
-    def weekday_names(self) -> list[str]:
+    def weekday_text(self) -> str:
         """The day-of-week field in a form that every dialect reads alike."""
         nth = [DAY_NAMES[weekday] + ("L" if n == LAST else f"#{n}") for weekday, n in sorted(self.nth_weekdays)]
-        return [DAY_NAMES[weekday] for weekday in sorted(self.weekdays)] + nth
+        return "*" if len(self.weekdays) == 7 else ",".join(filter(None, [compact(WEEKDAYS, self.weekdays), *nth]))
 
     def _add_day(self, term: str) -> None:
         special = _SPECIAL_DAY.fullmatch(term)
         if not special:
-            self._fixed_days |= sum(1 << day for day in expand(DAYS, term, self._dialect))
+            self.fixed_days |= sum(1 << day for day in expand(DAYS, term, self._dialect))
         elif special[3]:
-            self._moving_days.append((DAYS.value(special[3]), True))
+            self.moving_days.append((DAYS.value(special[3]), True))
         elif (before_last := int(special[1] or 0)) <= 30:
-            self._moving_days.append((-before_last, bool(special[2])))
+            self.moving_days.append((-before_last, bool(special[2])))
         else:
             raise bad_cron(f"{term!r} is before the start of every month; use L-30 at most")
 
@@ -94,8 +94,8 @@ class Days:
             self.weekdays.update((number - field.low) % 7 for number in numbers)
 
     def _by_date(self, first_weekday: int, length: int) -> int:
-        mask = self._fixed_days
-        for position, to_weekday in self._moving_days:
+        mask = self.fixed_days
+        for position, to_weekday in self.moving_days:
             day = position if position > 0 else length + position
             if not 1 <= day <= length:
                 continue

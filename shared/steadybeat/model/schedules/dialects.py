@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from steadybeat.model.errors import Invalid, nearest
 from steadybeat.model.schedules.days import Days, parse_days
-from steadybeat.model.schedules.fields import HOURS, MINUTES, MONTH_NAMES, SECONDS, YEARS, bad_cron, values
+from steadybeat.model.schedules.fields import HOURS, MINUTES, MONTHS, SECONDS, YEARS, bad_cron, compact, values
 from steadybeat.model.schedules.pattern import Pattern
 
 MAX_LENGTH = 1000
@@ -53,7 +53,6 @@ def _macro(name: str) -> str:
 def _read(parts: list[str], dialect: str) -> Pattern:
     wildcards = ("*",) if dialect == "unix" else ("*", "0/", "/")  # Quartz users spell */5 as 0/5.
     return Pattern(
-        parts,
         values(SECONDS, parts[0], dialect),
         values(MINUTES, parts[1], dialect),
         values(HOURS, parts[2], dialect),
@@ -84,11 +83,11 @@ def _require_agreement(quartz: Days, spring: Days) -> None:
         return
     fix = "set dialect to 'quartz' or 'spring'"
     if quartz.months != spring.months:
-        readings = [",".join(MONTH_NAMES[month - 1] for month in days.months) for days in (quartz, spring)]
+        readings = [compact(MONTHS, days.months) for days in (quartz, spring)]
         fix += ", or list the months"
-    elif quartz.weekday_names() != spring.weekday_names():
-        readings = [",".join(days.weekday_names()) for days in (quartz, spring)]
+    elif quartz.weekday_text() != spring.weekday_text():
+        readings = [days.weekday_text() for days in (quartz, spring)]
         fix += ", or use day names"
     else:
-        readings = [f"the Friday before when {quartz.day_text} meets a Sunday that ends the month", "no run that month"]
+        readings = ["the Friday before when its W day is a Sunday that ends the month", "no run that month"]
     raise bad_cron(f"is ambiguous: Quartz reads it as {readings[0]}, Spring as {readings[1]}; {fix}")

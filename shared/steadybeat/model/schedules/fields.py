@@ -1,8 +1,10 @@
 """The lists, ranges and steps of one cron field."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import groupby
 
 from steadybeat.model.errors import Invalid
 
@@ -79,3 +81,19 @@ def expand(field: Field, term: str, dialect: str) -> range | list[int]:
             f"swap its ends, or write {start}-{field.high},{field.low}-{end} to wrap around"
         )
     return [*range(start, field.high + 1), *range(field.low, end + 1)][::step]
+
+
+def compact(field: Field, allowed: Iterable[int]) -> str:
+    """Short text for a set of values, which means the same in every dialect. Weekdays count from Sunday, 0."""
+    numbers, size = sorted(allowed), len(field.names) or field.high - field.low + 1
+    if len(numbers) == size:
+        return "*"
+    if len(numbers) > 3 and not field.names:
+        first, step, last = numbers[0], numbers[1] - numbers[0], numbers[-1]
+        if step > 1 and numbers == list(range(first, last + 1, step)):
+            return f"*/{step}" if first == field.low and len(numbers) * step == size else f"{first}-{last}/{step}"
+    terms = []
+    for _, run in groupby(enumerate(numbers), key=lambda pair: pair[1] - pair[0]):
+        words = [field.names[number - field.low] if field.names else str(number) for _, number in run]
+        terms += words if len(words) < 3 else [f"{words[0]}-{words[-1]}"]
+    return ",".join(terms)

@@ -11,7 +11,6 @@ from steadybeat.model.schedules.zones import DAY, EPOCH_ORDINAL
 
 @dataclass(slots=True)
 class Pattern:
-    parts: list[str]  # As written, always starting with seconds.
     seconds: tuple[int, ...]
     minutes: tuple[int, ...]
     hours: tuple[int, ...]

@@ -6,11 +6,12 @@ from typing import Any
 
 from steadybeat.model.instants import rfc3339
 from steadybeat.model.schedules.calendars import Calendar
-from steadybeat.model.schedules.kinds import Cron, Schedule, build
+from steadybeat.model.schedules.dialects import parse
+from steadybeat.model.schedules.kinds import Schedule, build
 from steadybeat.model.schedules.words import describe
 from steadybeat.model.schedules.zones import DAY
 
-__all__ = ["describe", "preview", "upcoming"]
+__all__ = ["describe", "preview", "runs_per_day", "upcoming"]
 
 _MAX_EXCLUDED_IN_A_ROW = 2000
 
@@ -32,7 +33,7 @@ def preview(
         "next": [
             rfc3339(instant) for instant in sorted(islice(upcoming(schedule, after, calendar, on_excluded), count))
         ],
-        "runs_per_day": _runs_per_day(stored, schedule),
+        "runs_per_day": runs_per_day(stored),
     }
 
 
@@ -54,10 +55,10 @@ def upcoming(
             return
 
 
-def _runs_per_day(stored: Mapping[str, Any], schedule: Schedule) -> float | None:
+def runs_per_day(stored: Mapping[str, Any]) -> float | None:
     """For cron, on a day that it fires. None for a one-off."""
-    if isinstance(schedule, Cron):
-        return schedule.pattern.per_day
+    if "cron" in stored:
+        return parse(stored["cron"], stored.get("dialect")).per_day
     if "at" in stored:
         return None
     runs: float = DAY / (stored.get("every") or stored["delay"])

@@ -1,6 +1,6 @@
 """Time zones as spans of constant offset.
 
-Times here are whole seconds: `moment` counts from the epoch, and `wall` counts from 1970-01-01 00:00 on the zone's clocks.
+Times here are whole seconds: a `moment` counts from the epoch, a `wall` from 1970-01-01 00:00 on the zone's clocks.
 """
 
 from bisect import bisect_left
@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-import tzdata
+import tzdata  # type: ignore[import-untyped]
 
 from steadybeat.model.errors import Invalid, nearest
 
