@@ -1,0 +1,1 @@
+"""One module per scheduler that people move from. Each has a click `command`, listed in `commands.import_`."""
