@@ -84,6 +84,7 @@ def test_a_system_table_names_its_users(crontab):
     ("content", "words"),
     [
         ("0 0 * * * root run-parts x", "nothing could be imported"),
+        ("", "holds no jobs"),
         ("\n@daily caf\xe9".encode("latin-1"), ":2: .*UTF-8"),
     ],
 )

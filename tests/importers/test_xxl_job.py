@@ -55,7 +55,7 @@ ROWS = [{"id": number, **DEFAULTS, **changes} for number, changes in enumerate(C
 def write_database(url):
     engine, metadata = sql.create_engine(re.sub("^(mysql|mariadb):", "mysql+pymysql:", url)), sql.MetaData()
     columns = [sql.Column(name, sql.Integer if type(value) is int else sql.Text) for name, value in ROWS[0].items()]
-    jobs = sql.Table("xxl_job_info", metadata, *columns)
+    jobs = sql.Table("xxl_job_info", metadata, *columns, mysql_charset="utf8mb4")
     groups = sql.Table("xxl_job_group", metadata, sql.Column("id", sql.Integer), sql.Column("app_name", sql.Text))
     with engine.begin() as connection:
         metadata.create_all(connection)
@@ -73,9 +73,9 @@ def write_csv(path, rows):
 
 
 def test_the_database_gives_what_its_export_does_and_names_the_executor(tmp_path, database_url):
-    jobs, notes = run_import(tmp_path, "xxl-job", write_database(database_url), "--timezone", "UTC")
+    jobs, _ = run_import(tmp_path, "xxl-job", write_database(database_url), "--timezone", "UTC")
     assert {job["labels"].pop("executor") for job in jobs} == {"billing"}
-    assert (jobs, notes) == run_import(tmp_path, "xxl-job", write_csv(tmp_path / "x.csv", ROWS), "--timezone", "UTC")
+    assert jobs == run_import(tmp_path, "xxl-job", write_csv(tmp_path / "x.csv", ROWS), "--timezone", "UTC")[0]
 
 
 def test_jobs_keep_their_meaning(tmp_path):

@@ -65,8 +65,9 @@ class Conversion:
         notes = [_one_line(f"{', '.join(places)}: {text}") for text, places in self._notes.items()]
         for note in notes:
             click.echo(note, err=True)
-        if self._left_out and not self._jobs:
-            raise SteadybeatError("nothing could be imported; see the reasons above")
+        if not self._jobs:  # An empty job file, applied with --prune, would delete an earlier import.
+            why = "see the reasons above" if self._left_out else "the source holds no jobs, so check that it is the one"
+            raise SteadybeatError(f"nothing could be imported; {why}")
         comments = [
             f"Imported from {self._origin}. Jobs start paused: stop the old scheduler, then resume them.",
             *notes,

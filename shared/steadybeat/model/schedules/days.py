@@ -11,7 +11,6 @@ from steadybeat.model.schedules.fields import (
     WEEKDAYS,
     bad_cron,
     compact,
-    expand,
     values,
 )
 
@@ -32,14 +31,8 @@ class Days:
             raise bad_cron("Quartz needs ? in exactly one of day of month and day of week; put it in the unused one")
         self._dialect = dialect
         self.months = values(MONTHS, month_text, dialect)
-        self.fixed_days = 0
-        self.moving_days: list[tuple[int, bool]] = []  # (day, or 0 and below from the end; nearest weekday?)
-        for term in ("*" if day_text == "?" else day_text).split(","):
-            self._add_day(term)
-        self.weekdays: set[int] = set()
-        self.nth_weekdays: set[tuple[int, int]] = set()  # (weekday, 1 to 5 or LAST)
-        for term in ("*" if weekday_text == "?" else weekday_text).split(","):
-            self._add_weekday(term, alone=term == weekday_text)
+        self.fixed_days, self.moving_days = _parse_dates(day_text, dialect)
+        self.weekdays, self.nth_weekdays = _parse_weekdays(weekday_text, dialect)
         # Debian's rule: either day field is enough, unless one of them starts with a star.
         self.either = dialect == "unix" and day_text[0] not in "*?" and weekday_text[0] not in "*?"
         self._masks: dict[int, int] = {}
@@ -64,34 +57,6 @@ class Days:
         """The day-of-week field in a form that every dialect reads alike."""
         nth = [DAY_NAMES[weekday] + ("L" if n == LAST else f"#{n}") for weekday, n in sorted(self.nth_weekdays)]
         return "*" if len(self.weekdays) == 7 else ",".join(filter(None, [compact(WEEKDAYS, self.weekdays), *nth]))
-
-    def _add_day(self, term: str) -> None:
-        special = _SPECIAL_DAY.fullmatch(term)
-        if not special:
-            self.fixed_days |= sum(1 << day for day in expand(DAYS, term, self._dialect))
-        elif special[3]:
-            self.moving_days.append((DAYS.value(special[3]), True))
-        elif (before_last := int(special[1] or 0)) <= 30:
-            self.moving_days.append((-before_last, bool(special[2])))
-        else:
-            raise bad_cron(f"{term!r} is before the start of every month; use L-30 at most")
-
-    def _add_weekday(self, term: str, alone: bool) -> None:
-        quartz = self._dialect == "quartz"
-        field = QUARTZ_WEEKDAYS if quartz else WEEKDAYS
-        special = _SPECIAL_WEEKDAY.fullmatch(term)
-        if quartz and not alone and (special or term == "L"):
-            raise bad_cron(
-                f"Quartz allows {term!r} only alone in the day of week field; use dialect 'spring' for a list"
-            )
-        if special:
-            nth = int(special[2] or LAST)
-            if nth not in (LAST, 1, 2, 3, 4, 5):
-                raise bad_cron(f"no month has a {term!r}; use #1 to #5")
-            self.nth_weekdays.add(((field.value(special[1]) - field.low) % 7, nth))
-        else:
-            numbers = expand(field, "SAT" if quartz and term == "L" else term, self._dialect)
-            self.weekdays.update((number - field.low) % 7 for number in numbers)
 
     def _by_date(self, first_weekday: int, length: int) -> int:
         mask = self.fixed_days
@@ -122,3 +87,41 @@ def parse_days(day_text: str, month_text: str, weekday_text: str, dialect: str) 
     if not any(days.mask(*shape) for shape in days.shapes()):
         raise bad_cron("never fires, because none of its months has such a day; change the day or the month")
     return days
+
+
+@lru_cache(maxsize=4096)
+def _parse_dates(text: str, dialect: str) -> tuple[int, tuple[tuple[int, bool], ...]]:
+    """A mask of plain days, and each L or W day as (day, or 0 and below from the end; to the nearest weekday?)."""
+    fixed, moving = 0, []
+    for term in ("*" if text == "?" else text).split(","):
+        special = _SPECIAL_DAY.fullmatch(term)
+        if not special:
+            fixed |= sum(1 << day for day in values(DAYS, term, dialect))
+        elif special[3]:
+            moving.append((DAYS.value(special[3]), True))
+        elif (before_last := int(special[1] or 0)) <= 30:
+            moving.append((-before_last, bool(special[2])))
+        else:
+            raise bad_cron(f"{term!r} is before the start of every month; use L-30 at most")
+    return fixed, tuple(moving)
+
+
+@lru_cache(maxsize=4096)
+def _parse_weekdays(text: str, dialect: str) -> tuple[frozenset[int], frozenset[tuple[int, int]]]:
+    """Plain weekdays, and each L or # weekday as (weekday, 1 to 5 or LAST)."""
+    quartz = dialect == "quartz"
+    field = QUARTZ_WEEKDAYS if quartz else WEEKDAYS
+    plain: set[int] = set()
+    numbered = set()
+    for term in ("*" if text == "?" else text).split(","):
+        special = _SPECIAL_WEEKDAY.fullmatch(term)
+        if quartz and term != text and (special or term == "L"):
+            raise bad_cron(f"Quartz allows {term!r} only alone in its field; for a list, use Spring's dialect")
+        if not special:
+            numbers = values(field, "SAT" if quartz and term == "L" else term, dialect)
+            plain.update((number - field.low) % 7 for number in numbers)
+        elif (nth := int(special[2] or LAST)) in (LAST, 1, 2, 3, 4, 5):
+            numbered.add(((field.value(special[1]) - field.low) % 7, nth))
+        else:
+            raise bad_cron(f"no month has a {term!r}; use #1 to #5")
+    return frozenset(plain), frozenset(numbered)

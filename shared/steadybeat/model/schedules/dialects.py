@@ -65,6 +65,8 @@ def _read(parts: list[str], dialect: str) -> Pattern:
 def _read_quartz_or_spring(parts: list[str]) -> Pattern:
     if (parts[3] == "?") == (parts[5] == "?"):
         return _read(parts, "spring")
+    if parts[5] == "?" and "W" not in parts[3] and "/" not in parts[4]:  # Nothing here that they disagree on.
+        return _read(parts, "quartz")
     try:
         spring = _read(parts, "spring")
     except Invalid:

@@ -48,10 +48,10 @@ YEARS = Field("year", 1970, LAST_YEAR)
 @lru_cache(maxsize=8192)
 def values(field: Field, text: str, dialect: str) -> tuple[int, ...]:
     """Everything the field allows, in order."""
-    return tuple(sorted({value for term in text.split(",") for value in expand(field, term, dialect)}))
+    return tuple(sorted({value for term in text.split(",") for value in _expand(field, term, dialect)}))
 
 
-def expand(field: Field, term: str, dialect: str) -> range | list[int]:
+def _expand(field: Field, term: str, dialect: str) -> range | list[int]:
     match = _TERM.fullmatch("*" + term if dialect == "quartz" and term.startswith("/") else term)
     if not match:
         raise bad_cron(
