@@ -14,13 +14,13 @@ from tests.schedules.shorthand import at
 @pytest.mark.parametrize(
     ("raw", "language", "words"),
     [
-        ({"cron": "30 2 * * *", "timezone": "Europe/Berlin"}, "en", "At 02:30 (Europe/Berlin)"),
-        ({"cron": "0 0 9 ? * 2", "dialect": "quartz"}, "en", "only on Monday"),
-        ({"cron": "0 0 9 ? * 2", "dialect": "spring"}, "en", "only on Tuesday"),
+        ({"cron": "30 2 * * *", "timezone": "Europe/Berlin"}, "en", "At 02:30 every day (Europe/Berlin)"),
+        ({"cron": "0 0 9 ? * 2", "dialect": "quartz"}, "en", "on Monday"),
+        ({"cron": "0 0 9 ? * 2", "dialect": "spring"}, "en", "on Tuesday"),
         ({"cron": "0 0 9 ? * 2", "dialect": "quartz"}, "zh", "星期一"),
         ({"cron": "0 0 13 * 5"}, "en", "day 13 of the month, or on Friday"),
         ({"cron": "0 0 0 13 * 5"}, "en", "day 13 of the month, only on Friday"),
-        ({"cron": "0 0 13 * 0-6"}, "en", "At 00:00 (UTC)"),
+        ({"cron": "0 0 13 * 0-6"}, "en", "At 00:00 every day (UTC)"),
         ({"every": 3600, "end": "2030-01-01T00:00Z"}, "en", "Every hour, until 2030-01-01T00:00:00Z"),
         ({"every": 90}, "en", "Every 90 seconds"),
         ({"every": 300}, "zh", "每 5 分钟"),

@@ -1,6 +1,7 @@
 """A schedule in words."""
 
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Any
 
 from steadybeat.model.errors import Invalid
@@ -40,7 +41,7 @@ def describe(stored: Mapping[str, Any], language: str = "en") -> str:
     phrases = _PHRASES[language]
     if "cron" in stored:
         pattern = parse(stored["cron"], stored.get("dialect"))
-        words = phrases["cron"].format(_pattern(pattern, phrases), stored["timezone"])
+        words = phrases["cron"].format(_pattern(pattern, language), stored["timezone"])
     elif "at" in stored:
         words = phrases["at"].format(stored["at"])
     else:
@@ -55,24 +56,30 @@ def _duration(seconds: float, language: str) -> str:
     return f"{amount} {chinese}" if language == "zh" else f"{amount} {english}{'s' * (amount != 1)}"
 
 
-def _pattern(pattern: Pattern, phrases: Mapping[str, str]) -> str:
-    """Describes what was understood, not what was written: the library knows no dialects."""
+def _pattern(pattern: Pattern, language: str) -> str:
+    """Describes what was understood, not what was written: the libraries know no dialects."""
+    days, phrases = pattern.days, _PHRASES[language]
+    time = f"{compact(SECONDS, pattern.seconds)} {compact(MINUTES, pattern.minutes)} {compact(HOURS, pattern.hours)}"
+    day, weekday = _day_text(days), days.weekday_text()
+    month, year = compact(MONTHS, days.months), compact(YEARS, pattern.years)
+    if days.either and "*" in (day, weekday):
+        day = weekday = "*"
+    one_day_field = "*" in (day, weekday)
+    if language == "en" and year == "*" and one_day_field and not (days.moving_days or days.nth_weekdays):
+        from cronsim import CronSim  # It covers the usual cases, and loads far quicker than the other.
+
+        return CronSim(f"{time} {day} {month} {weekday}", datetime.min).explain()
+
     from cron_descriptor import DescriptionTypeEnum, ExpressionDescriptor  # type: ignore[import-untyped]
 
     def words(expression: str, part: DescriptionTypeEnum = DescriptionTypeEnum.FULL) -> str:
         descriptor = ExpressionDescriptor(expression, locale_code=phrases["locale"], use_24hour_time_format=True)
         return str(descriptor.get_description(part))
 
-    days = pattern.days
-    time = f"{compact(SECONDS, pattern.seconds)} {compact(MINUTES, pattern.minutes)} {compact(HOURS, pattern.hours)}"
-    day, weekday = _day_text(days), days.weekday_text()
-    month, year = compact(MONTHS, days.months), compact(YEARS, pattern.years)
-    if days.either and "*" in (day, weekday):
-        day = weekday = "*"
-    if days.either or "*" in (day, weekday):
-        text = words(f"{time} {day} {month} {weekday} {year}")
-    else:  # The library would join the two day fields with "or".
+    if not (one_day_field or days.either):  # Given together, the day fields would be joined with "or".
         text = words(f"{time} {day} {month} * {year}") + words(f"0 0 * * {weekday}", DescriptionTypeEnum.DAYOFWEEK)
+    else:
+        text = words(f"{time} {day} {month} {weekday} {year}")
     return text + phrases["weekday"] * any(position < 0 and nearest for position, nearest in days.moving_days)
 
 
