@@ -1,7 +1,6 @@
 """Gives up attempts whose worker stayed silent for their whole lease."""
 
 import time
-from functools import partial
 
 import structlog
 
@@ -42,9 +41,9 @@ class Expire:
     def __call__(self) -> float:
         try:
             now = self._backend.read(lambda tx: tx.now)
-            scope = {"contact": self._contact.note(now, time.monotonic()), "after_id": self._after_id, "limit": _BATCH}
-            endings, self._after_id = self._backend.read(partial(leases.ended, **scope))
-            if endings and (count := self._backend.write(partial(leases.expire, **scope))):
+            scope = (self._contact.note(now, time.monotonic()), self._after_id, _BATCH)
+            endings, self._after_id = self._backend.read(lambda tx: leases.ended(tx, *scope))
+            if endings and (count := self._backend.write(lambda tx: leases.expire(tx, *scope))):
                 log.warning("gave up the attempts of a silent worker", attempts=count)
         except Exception:
             self._contact.lose()

@@ -16,7 +16,7 @@ from steadybeat.model.policy import Backoff
 
 _NAME = re.compile(r"\w[\w.:@+=-]*")
 _UNSTORABLE_TEXT = re.compile("[\x00\ud800-\udfff]")
-_REQUIRED = {"required": "is required; add it"}
+_REQUIRED: dict[str, Any] = {"required": "is required; add it"}
 
 
 def shown(value: object) -> str:
@@ -96,7 +96,7 @@ class Name(Text):
         name = super().parse(value)
         if not _NAME.fullmatch(name):
             raise ValidationError(
-                f"{shown(name)} is not a valid name; use letters, digits and _ . : @ + = -, starting with a letter or digit"
+                f"{shown(name)} is not a valid name; start with a letter or digit, then use those and _ . : @ + = -"
             )
         return name
 

@@ -109,7 +109,7 @@ class Loader:
                 else:
                     values[name] = self._fields[name].deserialize(value)
         except ValidationError as error:
-            raise first_problem({name: error.messages} if name else error.normalized_messages()) from None
+            raise first_problem({name or error.field_name: error.messages}) from None
         for name in self._required:
             if name not in values:
                 raise Invalid(name, "is required; add it")

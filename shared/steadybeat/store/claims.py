@@ -20,6 +20,10 @@ def read_pack(tx: Tx, ids: Collection[int]) -> list[QueuedRun]:
     return sorted(map(QueuedRun._make, tx.rows(_QUEUED.where(tx.among(runs.c.id, ids)))))
 
 
+def arguments(tx: Tx, run_id: int) -> str:
+    return str(tx.value(select(runs.c.args).where(runs.c.id == run_id)) or "{}")
+
+
 def succeed_and_claim(tx: Tx, success: Values | None, claim: Values | None) -> tuple[bool, bool]:
     """Call it outside a transaction: it commits. Returns whether each part matched its run."""
     if success and claim:

@@ -3,8 +3,8 @@
 import random
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import TypeVar
+from contextlib import ExitStack, contextmanager
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
@@ -69,16 +69,12 @@ class Database:
         try:
             yield connection
         except (DBAPIError, self._driver.Error) as error:
-            raise self.translate(error, connection) from None
+            raise self._translate(error, connection) from None
         finally:
             connection.close()
 
-    @property
-    def driver_error(self) -> type[Exception]:
-        return self._driver.Error
-
-    def translate(self, error: Exception, connection: Connection) -> Exception:
-        cause = getattr(error, "orig", None) or error
+    def _translate(self, error: Exception, connection: Connection) -> Exception:
+        cause: Any = getattr(error, "orig", None) or error
         if isinstance(cause, self._driver.IntegrityError):
             return Duplicate("another request made the same change at the same moment; try again")
         if self.dialect.is_deadlock(cause):
@@ -90,7 +86,7 @@ class Database:
             return _Disconnected(self._complaint(cause))
         if isinstance(cause, self._driver.OperationalError | self._driver.InterfaceError):
             return Unavailable(self._complaint(cause))
-        return cause  # Without SQLAlchemy's wrapper, which prints the parameters.
+        return cause  # type: ignore[no-any-return]  # Without SQLAlchemy's wrapper, which prints the parameters.
 
     def close(self) -> None:
         self.dialect.engine.dispose()
@@ -103,3 +99,22 @@ class Database:
         cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
         url = self.dialect.url.set(query={}).render_as_string(hide_password=True)
         return f"cannot use the database at {url}: {cause}; check the server and STEADYBEAT_DATABASE_URL"
+
+
+class Line:
+    """A connection kept for one thread's hot path, outside any transaction. After a failure it takes a new one."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._open = ExitStack()
+        self._tx: Tx | None = None
+
+    def use(self, work: Callable[[Tx], T]) -> T:
+        if self._tx is None:
+            self._tx = Tx(self._open.enter_context(self._database.connection()), self._database.dialect)
+        try:
+            return work(self._tx)
+        except BaseException:
+            self._tx = None
+            with self._open:
+                raise

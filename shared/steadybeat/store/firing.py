@@ -164,7 +164,7 @@ def _apply_timing(row: Values, policy: Policy, calendar: Calendar | None) -> Non
         if moved is None:
             creation.skip(row, Reason.CALENDAR, detail)
             return
-        start, reason = moved, Reason.CALENDAR  # type: ignore[assignment]
+        start, reason = moved, Reason.CALENDAR
     creation.hold(row, reason, start + (spread_offset(row["job"], policy.spread) if policy.spread else 0), detail)
 
 

@@ -1,6 +1,6 @@
 """Attempts that are running: what a worker holds, and whose lease has ended."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from sqlalchemy import bindparam, select
 
@@ -12,6 +12,7 @@ from steadybeat.store import outcomes
 from steadybeat.store.nodes import SILENCE
 from steadybeat.store.tables import nodes, runs
 from steadybeat.store.transaction import Record, Tx
+from steadybeat.store.transitions import in_state
 
 _HELD = select(runs.c.id, runs.c.token, runs.c.stop).where(
     runs.c.state == State.RUNNING, runs.c.worker == bindparam("worker")
@@ -24,10 +25,10 @@ def held_by(tx: Tx, worker: str) -> Sequence[Record]:
     return tx.rows(_HELD, {"worker": worker})
 
 
-def given_up(tx: Tx, tokens: dict[int, int]) -> list[int]:
-    """Those tokens, each with its run's id, that the run no longer holds."""
-    current = set(tx.values(select(runs.c.token).where(tx.among(runs.c.id, tokens.values()))))
-    return [token for token in tokens if token not in current]
+def lost_and_untouched(tx: Tx, ids: Collection[int]) -> set[int]:
+    """Those that are still open dead letters."""
+    found = tx.rows(select(runs.c.id, runs.c.error_group).where(tx.among(runs.c.id, ids), in_state(State.LOST)))
+    return {run.id for run in found if run.error_group}
 
 
 def ended(tx: Tx, contact: int, after_id: int, limit: int) -> tuple[list[Ending], int]:

@@ -27,5 +27,5 @@ def plan(schedule: str | None, anchor: int, after: int, has_planned_run: bool = 
         if not (has_planned_run and "delay" in stored):
             next_at = schedules.build(stored, anchor).next_after(after)
             if next_at is None and not (has_planned_run and "at" in stored):
-                state = JobState.FINISHED  # type: ignore[assignment]
+                state = JobState.FINISHED
     return {"state": state, "state_detail": None, "next_fire_at": next_at}

@@ -92,10 +92,8 @@ def _lock(tx: Tx, names: Collection[str]) -> dict[str, Pool]:
 
 def _taken(tx: Tx, gate: str) -> dict[int, int]:
     inside = (places.c.gate == gate) & (places.c.status < Status.WAITING)
-    return {
-        status: count
-        for status, count in tx.rows(select(places.c.status, func.count()).where(inside).group_by(places.c.status))
-    }
+    counts = tx.rows(select(places.c.status, func.count().label("runs")).where(inside).group_by(places.c.status))
+    return {row.status: row.runs for row in counts}
 
 
 def _fill(tx: Tx, pools: dict[str, Pool]) -> None:
