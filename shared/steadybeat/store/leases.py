@@ -10,12 +10,12 @@ from steadybeat.model.policy import load_policy
 from steadybeat.model.states import Reason, State
 from steadybeat.store import outcomes
 from steadybeat.store.nodes import SILENCE
-from steadybeat.store.tables import nodes, runs
+from steadybeat.store.tables import ACROSS_ALL_RUNS, nodes, runs
 from steadybeat.store.transaction import Record, Tx
 from steadybeat.store.transitions import in_state
 
 _HELD = select(runs.c.id, runs.c.token, runs.c.stop).where(
-    runs.c.state == State.RUNNING, runs.c.worker == bindparam("worker")
+    ACROSS_ALL_RUNS, runs.c.state == State.RUNNING, runs.c.worker == bindparam("worker")
 )
 _HEARD_AT = select(nodes.c.heartbeat_at).where(nodes.c.id == runs.c.worker).scalar_subquery()
 _RUNNING = select(runs.c.id, runs.c.token, runs.c.worker, runs.c.policy, runs.c.started_at, _HEARD_AT.label("heard_at"))
@@ -39,7 +39,9 @@ def ended(tx: Tx, contact: int, after_id: int, limit: int) -> tuple[list[Ending]
     """
     now = tx.now
     live = select(nodes.c.id).where(nodes.c.heartbeat_at > now - SILENCE)
-    silent = _RUNNING.where(runs.c.state == State.RUNNING, runs.c.id > after_id, runs.c.worker.is_not(None))
+    silent = _RUNNING.where(
+        ACROSS_ALL_RUNS, runs.c.state == State.RUNNING, runs.c.id > after_id, runs.c.worker.is_not(None)
+    )
     found = tx.rows(silent.where(runs.c.worker.not_in(live)).order_by(runs.c.id).limit(limit))
     endings = []
     for run in found:

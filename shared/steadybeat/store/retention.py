@@ -7,7 +7,17 @@ from sqlalchemy import delete, exists, select
 from steadybeat.model.instants import SECOND
 from steadybeat.model.states import DEAD, UNFINISHED, Kind, State
 from steadybeat.store import transitions
-from steadybeat.store.tables import attempts, edges, events, idempotency_keys, nodes, output, places, runs
+from steadybeat.store.tables import (
+    ACROSS_ALL_RUNS,
+    attempts,
+    edges,
+    events,
+    idempotency_keys,
+    nodes,
+    output,
+    places,
+    runs,
+)
 from steadybeat.store.transaction import Record, Tx
 
 BATCH = 1_000
@@ -52,7 +62,7 @@ def prune_events(tx: Tx, age: int) -> bool:
 
 
 def prune_nodes(tx: Tx) -> None:
-    holds_a_run = exists().where(runs.c.state == State.RUNNING, runs.c.worker == nodes.c.id)
+    holds_a_run = exists().where(ACROSS_ALL_RUNS, runs.c.state == State.RUNNING, runs.c.worker == nodes.c.id)
     gone = tx.values(select(nodes.c.id).where(nodes.c.heartbeat_at < tx.now - _NODE_LIFE, ~holds_a_run).limit(BATCH))
     tx.change(delete(nodes).where(tx.among(nodes.c.id, gone)))
 

@@ -2,7 +2,21 @@
 
 from typing import Any
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, MetaData, SmallInteger, String, Table, Text
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    MetaData,
+    SmallInteger,
+    String,
+    Table,
+    Text,
+    and_,
+    literal_column,
+)
 from sqlalchemy.dialects import mysql
 from sqlalchemy.types import TypeEngine
 
@@ -26,11 +40,12 @@ def _table(name: str, *columns: Column[Any]) -> Table:
     return Table(PREFIX + name, metadata, *columns)
 
 
-def _index(table: Table, name: str, *columns: str, unique: bool = False, where_set: str | None = None) -> None:
-    """`where_set` leaves out rows in which that column is null. MySQL keeps them, which changes only the size."""
-    condition = table.c[where_set].is_not(None) if where_set else None
+def _index(table: Table, name: str, *columns: str, unique: bool = False, where_set: str | None = None) -> Index:
+    """`where_set` leaves out rows in which that column is null, or any of several that spaces separate.
+    MySQL keeps them, which changes only the size."""
+    condition = and_(*(table.c[column].is_not(None) for column in where_set.split())) if where_set else None
     indexed = (table.c[column] for column in columns)
-    Index(f"{table.name}_{name}", *indexed, unique=unique, postgresql_where=condition, sqlite_where=condition)
+    return Index(f"{table.name}_{name}", *indexed, unique=unique, postgresql_where=condition, sqlite_where=condition)
 
 
 def _count(name: str) -> Column[int]:
@@ -136,16 +151,20 @@ runs = _table(
     Column("error_group", NAME),  # Only while it is a dead letter.
 )
 _index(runs, "once", "job", "instant", unique=True, where_set="instant")
-_index(runs, "by_state", "state", "id")
+# Always true. Only a query that says it may use the next index: in a burst, statistics claim that no run is queued,
+# and PostgreSQL would walk all the queued runs to find those of one job or parent.
+ACROSS_ALL_RUNS = runs.c.created_at > literal_column("0")
+Index(f"{runs.name}_by_state", runs.c.state, runs.c.id, postgresql_where=ACROSS_ALL_RUNS)
 _index(runs, "by_job", "job", "state", "id", where_set="job")
 _index(runs, "by_parent", "parent_id", "state", "id", where_set="parent_id")
-_index(runs, "by_key", "parent_id", "key", unique=True, where_set="parent_id")
+_index(runs, "by_key", "parent_id", "key", unique=True, where_set="parent_id key")
 _index(runs, "waiting", "not_before", where_set="not_before")
 _index(runs, "expiring", "expires_at", where_set="expires_at")
 _index(runs, "queued", "queue", "priority", "published_at", where_set="published_at")
 _index(runs, "overlap", "overlap_lock", unique=True, where_set="overlap_lock")
 _index(runs, "unsettled", "unsettled", "id", where_set="unsettled")
 _index(runs, "dead", "error_group", "id", where_set="error_group")
+_index(runs, "dead_by_age", "id", where_set="error_group").ddl_if(dialect=("postgresql", "sqlite"))
 
 attempts = _table(
     "attempts",
