@@ -10,6 +10,7 @@ from celery.exceptions import SecurityWarning
 
 from steadybeat.runtime.broker import PACK_TASK, Pack, pack_of
 
+_POOL_ROUND_SECONDS = 0.25
 WORKER_OPTIONS: dict[str, Any] = {
     "pool": "prefork",
     "optimization": "fair",
@@ -34,8 +35,12 @@ def limit_intake(app: Celery, hand_back: Callable[[Pack], None]) -> None:
         def create(self, consumer: Any) -> "_Slots":
             return _Slots(consumer, hand_back)
 
-        def register_with_event_loop(self, _consumer: Any, _hub: Any) -> None:
+        def register_with_event_loop(self, consumer: Any, hub: Any) -> None:
             self.obj.attach()
+            # Celery frees a dead child's slot on the second of its rounds, which are five seconds apart.
+            if rounds := getattr(self, "rounds", None):
+                rounds.cancel()
+            self.rounds = hub.call_repeatedly(_POOL_ROUND_SECONDS, consumer.pool.maintain_pool)
 
     app.steps["consumer"].add(Intake)
     warnings.filterwarnings("ignore", category=SecurityWarning)  # about running as root; messages are only JSON
