@@ -158,7 +158,7 @@ class Postgres(Server):
 
     def fresh_url(self):
         name = f"fresh{next(self._numbers)}"
-        self._execute(f"CREATE DATABASE {name}")
+        self.execute(f"CREATE DATABASE {name}")
         return f"postgresql://postgres@{HOST}:{self.port}/{name}"
 
     def _initialise(self):
@@ -174,9 +174,9 @@ class Postgres(Server):
         self.process.wait()
 
     def _ping(self):
-        self._execute("SELECT 1")
+        self.execute("SELECT 1")
 
-    def _execute(self, statement):
+    def execute(self, statement):
         import psycopg
 
         with psycopg.connect(self.url, autocommit=True, connect_timeout=10) as connection:
@@ -197,7 +197,7 @@ class MariaDB(Server):
 
     def fresh_url(self):
         name = f"fresh{next(self._numbers)}"
-        self._execute(f"CREATE DATABASE {name}")
+        self.execute(f"CREATE DATABASE {name}")
         return f"mysql://root@{HOST}:{self.port}/{name}"
 
     def _options(self):
@@ -213,9 +213,9 @@ class MariaDB(Server):
         return self._spawn("mariadbd", *self._options(), *listen, *binlog)
 
     def _ping(self):
-        self._execute("CREATE DATABASE IF NOT EXISTS main")
+        self.execute("CREATE DATABASE IF NOT EXISTS main")
 
-    def _execute(self, statement):
+    def execute(self, statement):
         import pymysql
 
         with pymysql.connect(host=HOST, port=self.port, user="root", ssl_disabled=True) as connection:
