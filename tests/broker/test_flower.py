@@ -47,3 +47,8 @@ def test_flower_shows_the_worker_and_each_attempt(rig):
     assert (failed["name"], failed["kwargs"]) == ("reports.daily", "{'job': 'nightly', 'run': 42}")
     assert (failed["worker"], failed["runtime"], failed["exception"]) == ("one@test", 1.5, "ValueError: no")
     assert abs(failed["started"] - time.time()) < 600
+
+    for run_id in range(300):
+        events.started(f"burst-{run_id}", "reports.daily", None, run_id, time.time_ns() // 1000)
+    events.flush()
+    wait_until(lambda: len(read("tasks")) == len(expected) + 300, what="a burst of events")

@@ -21,6 +21,14 @@ _EVENT_TYPES = {
     "cancelled": "task-revoked",
     "skipped": "task-skipped",  # not one of Celery's, so Flower shows it by its name
 }
+_BURST = 100
+"""From this many events, encoding them costs more than asking whether a Flower is there."""
+_Start = tuple[str, str, str | None, int, int]
+_End = tuple[str, str, float, str | None, float]
+
+
+def _anyone_listens(producer: Producer) -> bool:
+    return producer.connection.transport.driver_type == "amqp" or bool(producer.channel.get_table(EVENT_EXCHANGE))
 
 
 class AttemptEvents:
@@ -30,8 +38,8 @@ class AttemptEvents:
         # A broker that hangs costs a worker one second in thirty.
         self._link = Link(broker_url, timeout=1, back_off=30)
         self._hostname = hostname
-        self._starts: list[tuple[str, str, str | None, int, int]] = []
-        self._ends: list[tuple[str, str, float, str | None, float]] = []
+        self._starts: list[_Start] = []
+        self._ends: list[_End] = []
 
     def started(self, uuid: str, handler: str, job: str | None, run_id: int, at: int) -> None:
         self._starts.append((uuid, handler, job, run_id, at))
@@ -42,12 +50,13 @@ class AttemptEvents:
     def flush(self) -> None:
         """Send what was recorded as one message, or drop it: no run depends on Flower."""
         if self._starts or self._ends:
+            starts, ends, self._starts, self._ends = self._starts, self._ends, [], []
             with suppress(Exception):
-                body = orjson.dumps(list(self._drain()))
-                self._link.use(lambda producer: self._send(producer, body))
+                if len(starts) + len(ends) < _BURST or self._link.use(_anyone_listens):
+                    body = orjson.dumps(list(self._events(starts, ends)))
+                    self._link.use(lambda producer: self._send(producer, body))
 
-    def _drain(self) -> Iterator[dict[str, Any]]:
-        starts, ends, self._starts, self._ends = self._starts, self._ends, [], []
+    def _events(self, starts: list[_Start], ends: list[_End]) -> Iterator[dict[str, Any]]:
         for uuid, handler, job, run_id, at in starts:
             event = {"uuid": uuid, "hostname": self._hostname, "timestamp": at / SECOND}
             arguments = f"{{'job': {job!r}, 'run': {run_id}}}"
