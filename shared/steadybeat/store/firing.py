@@ -58,7 +58,7 @@ def fire(tx: Tx, due: Sequence[Record]) -> int:
         try:
             plan = planner.plan(job)
         except _Unreadable as error:
-            _flag_broken(tx, job.name, str(error))
+            flag_broken(tx, job.name, str(error))
             broken += 1
             continue
         planned.append((job, plan))
@@ -115,7 +115,9 @@ class _Planner:
 
 
 def _create_runs(tx: Tx, planned: Sequence[tuple[Record, _Plan]], run_count: int) -> None:
-    triggers = Triggers(tx, [job.name for job, _ in planned])
+    # Under `allow` and `catch_up` earlier runs decide nothing, and there may be any number of them.
+    judged = [job.name for job, plan in planned if plan.policy.misfire != "catch_up" or plan.policy.exclusive]
+    triggers = Triggers(tx, judged)
     ids = iter(tx.new_ids(run_count))
     taken = _instants_taken(tx, planned) if tx.met_duplicate else set()
     now = tx.now
@@ -188,7 +190,7 @@ def _instants_taken(tx: Tx, planned: Sequence[tuple[Record, _Plan]]) -> set[tupl
     return {(job, instant) for job, instant in found}
 
 
-def _flag_broken(tx: Tx, name: str, problem: str) -> None:
+def flag_broken(tx: Tx, name: str, problem: str) -> None:
     detail = Sanitiser().trace(f"{problem}; save the job again to repair it", 500)
     tx.update_many(jobs, [{"name": name, "state": JobState.BROKEN, "state_detail": detail, "next_fire_at": None}])
     events.record(tx, events.event("job_broken", name, details={"problem": detail}, alert=True))

@@ -30,7 +30,7 @@ def pause(tx: Tx, names: Collection[str], actor: str, why: str | None = None) ->
 def resume(tx: Tx, names: Collection[str], actor: str) -> list[str]:
     """Returns the jobs that were paused."""
     paused = [job for job in lock_jobs(tx, names).values() if job.state == JobState.PAUSED]
-    busy = planning.jobs_with_planned_run(tx, [job.name for job in paused])
+    busy = planning.await_planned_runs(tx, {job.name: job.schedule for job in paused})
     resumed = []
     for job in paused:
         try:

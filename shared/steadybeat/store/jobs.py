@@ -53,12 +53,16 @@ def no_such_job(tx: Tx, name: str) -> NotFound:
     return NotFound(f"there is no job named {name!r}{nearest(name, neighbours) or '; `steadybeat jobs` lists them'}")
 
 
+def expect_revision(tx: Tx, name: str, revision: int) -> None:
+    job = lock_jobs(tx, [name]).get(name)
+    if (current := job.revision if job else 0) != revision:
+        raise StaleRevision(f"job {name!r} is at revision {current}, not {revision}; read it again, then save")
+
+
 def save(tx: Tx, spec: JobSpec, actor: str, revision: int | None = None, source: str | None = None) -> Saved:
     """`revision` is the one the caller last saw, or 0 if it expects no job."""
     if revision is not None:
-        job = lock_jobs(tx, [spec.name]).get(spec.name)
-        if (current := job.revision if job else 0) != revision:
-            raise StaleRevision(f"job {spec.name!r} is at revision {current}, not {revision}; read it again, then save")
+        expect_revision(tx, spec.name, revision)
     try:
         return save_many(tx, [spec], actor, source)[0]
     except Invalid as error:
@@ -69,8 +73,8 @@ def save_many(tx: Tx, specs: Sequence[JobSpec], actor: str, source: str | None =
     """With no `source`, each job keeps its owner."""
     references.check(tx, specs, bulk=True)
     stored = lock_jobs(tx, [spec.name for spec in specs])
-    busy = planning.jobs_with_planned_run(
-        tx, [spec.name for spec in specs if spec.name in stored and _needs_plan(stored[spec.name], spec)]
+    busy = planning.await_planned_runs(
+        tx, {spec.name: spec.schedule for spec in specs if spec.name in stored and _needs_plan(stored[spec.name], spec)}
     )
     created, updated, saved = [], [], []
     for index, spec in enumerate(specs):

@@ -1,10 +1,11 @@
 """A job's next instant after it is saved or resumed. It is never in the past, nor at or before one already fired."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 
 from steadybeat.model import data, schedules
 from steadybeat.model.instants import SECOND
 from steadybeat.model.states import JobState, Trigger
+from steadybeat.store import transitions
 from steadybeat.store.transaction import Tx, Values
 from steadybeat.store.triggers import unfinished_runs
 
@@ -14,9 +15,13 @@ def new_anchor(now: int) -> int:
     return now - now % SECOND
 
 
-def jobs_with_planned_run(tx: Tx, names: Collection[str]) -> set[str]:
+def await_planned_runs(tx: Tx, schedule_by_job: Mapping[str, str | None]) -> set[str]:
+    """Of these locked jobs, the one-offs and fixed delays that have a planned run to wait for. Each will hear of its
+    end, also if the run was made under another schedule."""
+    names = [name for name, text in schedule_by_job.items() if text and ('"delay"' in text or '"at"' in text)]
     found = unfinished_runs(tx, names)
-    return {name for name, unfinished in found.items() if any(run.trigger == Trigger.SCHEDULE for run in unfinished)}
+    planned = {run.id: name for name in found for run in found[name] if run.trigger == Trigger.SCHEDULE}
+    return {planned[run_id] for run_id in transitions.link_unfinished(tx, planned)}
 
 
 def plan(schedule: str | None, anchor: int, after: int, has_planned_run: bool = False) -> Values:

@@ -33,6 +33,13 @@ def lock_runs(tx: Tx, ids: Collection[int], columns: Sequence[Any], *states: str
     return tx.rows(query.where(in_state(*states)) if states else query)
 
 
+def link_unfinished(tx: Tx, ids: Collection[int]) -> list[int]:
+    """Returns those that have not ended. Their end will be settled, even if it is a success."""
+    unfinished = [run.id for run in lock_runs(tx, ids, [runs.c.id], *UNFINISHED)]
+    _move(tx, unfinished, UNFINISHED, {"linked": True})
+    return unfinished
+
+
 def _move(tx: Tx, ids: Collection[int], expected: Sequence[str], values: Values) -> int:
     if not ids:
         return 0
@@ -162,4 +169,5 @@ def correct_loss(tx: Tx, run: Record, state: str, reason: str | None, detail: st
     """lost → what really happened, while nothing has acted on the loss."""
     group = error_group(run.handler, detail) if state in DEAD else None
     known = {"state": state, "reason": reason, "detail": detail, "result": result, "error_group": group}
-    _move_and_settle(tx, [run.id], (State.LOST,), known)
+    # The loss has already been counted and announced as a failure.
+    (_move if state in DEAD else _move_and_settle)(tx, [run.id], (State.LOST,), known)

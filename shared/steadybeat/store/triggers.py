@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import select, update
+from sqlalchemy import select
 
 from steadybeat.model import overlap
 from steadybeat.model.overlap import Unfinished, Verdict
@@ -62,9 +62,7 @@ class Triggers:
         if not ahead:
             return []
         ahead -= locks.in_line(tx, ahead, locks.JOB)
-        ids = [run.id for run in transitions.lock_runs(tx, ahead, [runs.c.id], *UNFINISHED)]
-        if ids:
-            tx.change(update(runs).where(tx.among(runs.c.id, ids)).values(linked=True))
+        ids = transitions.link_unfinished(tx, ahead)
         return [locks.place(run_id, locks.JOB + self._ahead[run_id], run_id, locks.Status.HELD) for run_id in ids]
 
 
