@@ -29,7 +29,8 @@ class ForkGuard:
 
     def _before(self) -> None:
         if os.getpid() == self._pid:
-            for lock in self._locks:
+            # The first pass to be guarded is the heartbeat, which must not wait while a slower one ends.
+            for lock in reversed(self._locks):
                 lock.acquire()
             self._database.close()
 

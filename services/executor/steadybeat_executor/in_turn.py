@@ -49,6 +49,8 @@ class InTurn:
             claimed = self._ledger.turn(ended, attempt)
             if ended:
                 self._roster.stored([ended])
+            if claimed and attempt.gated:
+                claimed = self._ledger.confirm(attempt)
             if claimed:
                 self._execute(attempt)
             else:

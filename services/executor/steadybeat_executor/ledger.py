@@ -63,6 +63,14 @@ class Ledger:
             self._unsettled.append(ended.run.id)
         return claimed
 
+    def confirm(self, attempt: Attempt) -> bool:
+        """The answer to a claim can come so late that the lease has ended and another run has the gate."""
+        entry = attempt.entry
+        while entry.lease and time.monotonic_ns() - entry.claimed_at > entry.lease // 2:
+            if not self._claim_carefully(attempt):
+                return False
+        return True
+
     def claim_all(self, attempts: Sequence[Attempt]) -> set[int]:
         return self.write(lambda tx: claims.claim_all(tx, [attempt.claim for attempt in attempts]))
 
@@ -86,8 +94,8 @@ class Ledger:
     def _claim_carefully(self, attempt: Attempt) -> bool:
         def claim(tx: Tx) -> bool:
             if attempt.run.pool:
-                return pools.enter(tx, attempt.run.pool, attempt.claim) or bool(claims.held(tx, [attempt.claim]))
-            return bool(claims.claim_all(tx, [attempt.claim]))
+                return pools.enter(tx, attempt.run.pool, attempt.claim) or claims.renew(tx, attempt.claim)
+            return bool(tx.update_many(transitions.CLAIM, [attempt.claim])) or claims.renew(tx, attempt.claim)
 
         def renewed_claim() -> bool:
             sent_at = time.monotonic_ns()

@@ -38,13 +38,15 @@ def claim_all(tx: Tx, claims: Sequence[Values]) -> set[int]:
     """Returns the runs that now hold these claims' tokens. Repeat it to learn the fate of an uncertain commit."""
     if tx.update_many(transitions.CLAIM, claims) == len(claims):
         return {claim["claim_id"] for claim in claims}
-    return held(tx, claims)
-
-
-def held(tx: Tx, claims: Sequence[Values]) -> set[int]:
     tokens = {claim["claim_id"]: claim["claim_token"] for claim in claims}
     found = tx.rows(select(runs.c.id, runs.c.token).where(tx.among(runs.c.id, tokens)))
     return {run_id for run_id, token in found if token == tokens[run_id]}
+
+
+def renew(tx: Tx, claim: Values) -> bool:
+    """Whether a claim whose handler has yet to start still holds. If so, its lease counts from now."""
+    holder = (runs.c.id == claim["claim_id"], runs.c.token == claim["claim_token"])
+    return bool(tx.change(update(runs).where(*holder).values(started_at=tx.dialect.now)))
 
 
 def await_handler(tx: Tx, unrunnable: Sequence[QueuedRun]) -> None:

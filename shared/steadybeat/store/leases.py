@@ -12,7 +12,7 @@ from steadybeat.store import outcomes
 from steadybeat.store.nodes import SILENCE
 from steadybeat.store.tables import ACROSS_ALL_RUNS, nodes, runs
 from steadybeat.store.transaction import Record, Tx
-from steadybeat.store.transitions import in_state
+from steadybeat.store.transitions import in_state, lock_runs
 
 _HELD = select(runs.c.id, runs.c.token, runs.c.stop).where(
     ACROSS_ALL_RUNS, runs.c.state == State.RUNNING, runs.c.worker == bindparam("worker")
@@ -54,7 +54,9 @@ def ended(tx: Tx, contact: int, after_id: int, limit: int) -> tuple[list[Ending]
 
 
 def expire(tx: Tx, contact: int, after_id: int, limit: int) -> int:
-    """Returns how many attempts were given up. Leases are read again here, in case a worker has just come back."""
-    endings, _ = ended(tx, contact, after_id, limit)
+    """Returns how many attempts were given up. Leases are read again under the lock, in case one was just renewed."""
+    suspects = [ending.run_id for ending in ended(tx, contact, after_id, limit)[0]]
+    locked = {run.id for run in lock_runs(tx, suspects, [runs.c.id])}
+    endings = [ending for ending in ended(tx, contact, after_id, limit)[0] if ending.run_id in locked]
     outcomes.end_attempts(tx, endings)
     return len(endings)
