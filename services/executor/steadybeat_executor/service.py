@@ -25,6 +25,7 @@ from steadybeat_executor.board import Board
 from steadybeat_executor.carrier import Carrier
 from steadybeat_executor.catalog import load_handlers
 from steadybeat_executor.child import Inheritance
+from steadybeat_executor.consumption import Consumption
 from steadybeat_executor.declare import Declare
 from steadybeat_executor.forks import ForkGuard
 from steadybeat_executor.heartbeat import Heartbeat
@@ -37,7 +38,7 @@ _DATABASE_PATIENCE = 90
 log = structlog.get_logger()
 
 
-def run_worker(options: WorkerOptions) -> None:
+def run_worker(options: WorkerOptions, on_ready: Callable[[], None] = lambda: None) -> None:
     """Returns once it has drained after SIGTERM or SIGINT. A second SIGINT stops what is still running."""
     configure_logging("worker")
     backend = Backend.from_settings()
@@ -46,7 +47,7 @@ def run_worker(options: WorkerOptions) -> None:
     node = new_node(nodes.WORKER, options.concurrency, queues=list(options.queues))
     watchdog_pid = start_watchdog(board, node.id)
     try:
-        _work(options, backend, board, node, watchdog_pid)
+        _work(options, backend, board, node, watchdog_pid, on_ready)
     finally:
         kill_everything(board, node.id)
         with suppress(OSError):
@@ -54,7 +55,14 @@ def run_worker(options: WorkerOptions) -> None:
             os.waitpid(watchdog_pid, 0)
 
 
-def _work(options: WorkerOptions, backend: Backend, board: Board, node: nodes.Node, watchdog_pid: int) -> None:
+def _work(
+    options: WorkerOptions,
+    backend: Backend,
+    board: Board,
+    node: nodes.Node,
+    watchdog_pid: int,
+    on_ready: Callable[[], None],
+) -> None:
     handlers = load_handlers(options)
     digests = {name: declarations.digest(spec) for name, spec in JOBS.items()}
     node.info.update(handlers={name: handler.facts() for name, handler in handlers.items()}, jobs=digests)
@@ -68,6 +76,9 @@ def _work(options: WorkerOptions, backend: Backend, board: Board, node: nodes.No
         "reaper": reaper,
         "declare": Declare(backend, node.id, list(JOBS.values()), board),
     }
+    consumption = Consumption(backend.broker, board, options.queues)
+    if options.health_address:
+        passes["consumption"] = consumption
     loops = [Loop(name, forks.guard(one_pass), _DATABASE_PATIENCE) for name, one_pass in passes.items()]
     loops.append(Loop("watchdog", stand_in))
 
@@ -77,7 +88,7 @@ def _work(options: WorkerOptions, backend: Backend, board: Board, node: nodes.No
         claims.offer_handlers(tx, handlers)
 
     def faults() -> list[str]:
-        silent = {"watchdog": board.watched_at}
+        silent = {"watchdog": board.watched_at, "Celery loop": consumption.turned_at, "intake": consumption.fed_at}
         return [f"the {part} is stuck" for part, at in silent.items() if time.monotonic_ns() - at > STUCK_SECONDS * 1e9]
 
     _drain_on_signals(board, options)
@@ -90,7 +101,12 @@ def _work(options: WorkerOptions, backend: Backend, board: Board, node: nodes.No
     for loop in loops:
         loop.start()
     ready = {"id": node.id, "slots": options.concurrency, "queues": ",".join(options.queues), "handlers": len(handlers)}
-    code = carrier.run(heartbeat.note_received, reaper.returned.append, lambda: log.info("started", **ready))
+
+    def started() -> None:
+        log.info("started", **ready)
+        on_ready()
+
+    code = carrier.run(heartbeat.note_received, reaper.returned.append, started)
     for loop in loops:
         loop.stop()
     with suppress(Unavailable):
