@@ -17,6 +17,14 @@ class Invalid(SteadybeatError):
         self.message = message
 
 
+class Unauthenticated(SteadybeatError):
+    """No token, or one that is unknown, revoked or expired."""
+
+
+class Forbidden(SteadybeatError):
+    """The token's role does not allow it."""
+
+
 class NotFound(SteadybeatError):
     pass
 
@@ -31,6 +39,10 @@ class StaleRevision(Conflict):
 
 class Unavailable(SteadybeatError):
     """The database or the broker cannot be used right now."""
+
+
+class StillRunning(SteadybeatError, TimeoutError):
+    """A wait for a run gave up. The run itself carries on."""
 
 
 def nearest(word: str, choices: Iterable[str]) -> str:

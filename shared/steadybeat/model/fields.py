@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from marshmallow import EXCLUDE, Schema, ValidationError, fields, pre_load
@@ -32,7 +33,11 @@ class Strict(Schema):
 
     @pre_load
     def _known_and_present(self, raw: Any, **_: Any) -> dict[str, Any]:
-        return present(raw, self.load_fields)
+        return present(raw, self.by_outside_name)
+
+    @cached_property
+    def by_outside_name(self) -> dict[str, fields.Field[Any]]:
+        return {field.data_key or name: field for name, field in self.load_fields.items()}
 
     def checked(self, raw: object) -> dict[str, Any]:
         """Like `load`, but raises Invalid for the first problem."""
@@ -47,7 +52,7 @@ def present(raw: object, known: Mapping[str, object]) -> dict[str, Any]:
     if not isinstance(raw, Mapping):
         raise ValidationError(f"must be an object with named fields, not {shown(raw)}")
     for name in raw.keys() - known.keys():
-        hint = nearest(str(name), known) or f"; remove it, or use one of {', '.join(known)}"
+        hint = nearest(str(name), known) or "; remove it" + (f", or use one of {', '.join(known)}" if known else "")
         raise ValidationError(f"unknown field{hint}", ascii(name).strip("'")[:60])
     return {name: value for name, value in raw.items() if value is not None}
 
@@ -66,8 +71,9 @@ class Checked(fields.Field[Any]):
 
     default_error_messages = _REQUIRED
 
-    def __init__(self, json_schema: dict[str, Any], doc: str = "", required: bool = False) -> None:
-        super().__init__(required=required, allow_none=not required, metadata={**json_schema, "description": doc})
+    def __init__(self, json_schema: dict[str, Any], doc: str = "", required: bool = False, **options: Any) -> None:
+        metadata = {**json_schema, "description": doc}
+        super().__init__(required=required, allow_none=not required, metadata=metadata, **options)
 
     def parse(self, value: Any) -> Any:
         raise NotImplementedError

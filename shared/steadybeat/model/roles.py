@@ -2,7 +2,7 @@
 
 from typing import Final, NamedTuple
 
-from steadybeat.model.errors import SteadybeatError
+from steadybeat.model.errors import Forbidden
 
 VIEWER: Final = "viewer"
 OPERATOR: Final = "operator"
@@ -11,10 +11,6 @@ ROLES: Final = (VIEWER, OPERATOR, ADMIN)
 """Each may do what those before it may."""
 ADMIN_HANDLERS: Final = ("command", "http")
 """Their arguments say what code runs, or where a worker connects."""
-
-
-class Forbidden(SteadybeatError):
-    pass
 
 
 class Caller(NamedTuple):

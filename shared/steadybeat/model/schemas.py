@@ -9,6 +9,7 @@ import orjson
 from marshmallow import ValidationError
 
 from steadybeat.model import data, limits, schedules
+from steadybeat.model.built_in import BUILT_IN, load_arguments
 from steadybeat.model.errors import Invalid
 from steadybeat.model.fields import (
     Arguments,
@@ -34,6 +35,11 @@ T = TypeVar("T")
 
 
 class ScheduleField(Checked):
+    def __init__(self, doc: str, required: bool = False) -> None:
+        parts = {name: {"type": "string"} for name in ("cron", "timezone", "dialect", "at", "start", "end")}
+        parts |= {name: {"type": "number"} for name in ("every", "delay")}
+        super().__init__({"type": "object", "properties": parts}, doc, required)
+
     def parse(self, value: Any) -> str:
         return data.canonical(schedules.normalise(value))
 
@@ -76,7 +82,7 @@ class _SubmissionFields(WorkSchema):
 
 class _JobFields(WorkSchema):
     name = Name(required=True)
-    schedule = ScheduleField({"type": "object"}, "One of cron, every, at or delay. None: manual only.")
+    schedule = ScheduleField("One of cron, every, at or delay. None: manual only.")
     description = Text(length=limits.DESCRIPTION_LENGTH)
     paused = Flag("Create the job paused. It never pauses or resumes a job that exists.")
 
@@ -113,6 +119,8 @@ class Loader:
         for name in self._required:
             if name not in values:
                 raise Invalid(name, "is required; add it")
+        if values["handler"] in BUILT_IN:
+            load_arguments(values["handler"], data.load(values.get("args", "{}")))
         try:
             values["policy"] = self._known_policy(data.canonical(policy))
         except (TypeError, ValueError, RecursionError):  # Not JSON, so the schema has something to say.

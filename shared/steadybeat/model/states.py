@@ -32,6 +32,8 @@ class Reason:
     WAITING_FOR_LOCK: Final = "waiting_for_lock"
     WAITING_FOR_KEY: Final = "waiting_for_key"
     WAITING_FOR_POOL: Final = "waiting_for_pool"
+    # Shown for a queued run, and never stored.
+    WAITING_FOR_WORKER: Final = "waiting_for_worker"
     # Pending when the job moves excluded instants, skipped otherwise.
     CALENDAR: Final = "calendar"
     # Why it was skipped.

@@ -24,7 +24,11 @@ _COLUMNS = [runs.c[name] for name in (*_NEEDED.split(), "finished_at", "result",
 def lock_run(tx: Tx, run_id: int) -> Record:
     for run in transitions.lock_runs(tx, [run_id], _COLUMNS):
         return run
-    raise NotFound(f"there is no run {run_id}; it may have been removed by retention")
+    raise no_such_run(run_id)
+
+
+def no_such_run(run_id: int) -> NotFound:
+    return NotFound(f"there is no run {run_id}; it may have been removed by retention")
 
 
 def cancel(tx: Tx, run_id: int, actor: str) -> None:
@@ -76,10 +80,13 @@ def discard(tx: Tx, run_id: int, actor: str) -> None:
     discard_many(tx, [run_id], actor)
 
 
+def lock_dead_letters(tx: Tx, ids: Collection[int]) -> list[Record]:
+    locked = transitions.lock_runs(tx, ids, (runs.c.id, runs.c.job, runs.c.error_group))
+    return [run for run in locked if run.error_group]
+
+
 def discard_many(tx: Tx, ids: Collection[int], actor: str) -> int:
-    dead = [
-        run for run in transitions.lock_runs(tx, ids, (runs.c.id, runs.c.job, runs.c.error_group)) if run.error_group
-    ]
+    dead = lock_dead_letters(tx, ids)
     tx.change(update(runs).where(tx.among(runs.c.id, [run.id for run in dead])).values(error_group=None))
     events.record(tx, *(events.event("run_discarded", run.job, run.id, actor) for run in dead))
     return len(dead)

@@ -3,16 +3,15 @@
 import base64
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias, TypedDict
+from typing import TypedDict
 
 from sqlalchemy import ColumnElement
 
 from steadybeat.model import limits
 from steadybeat.model.errors import Invalid
-from steadybeat.model.instants import rfc3339
+from steadybeat.store.queries.shown import View
 from steadybeat.store.transaction import Query, Record
 
-View: TypeAlias = dict[str, Any]
 PAGE = 100
 SCAN = 5_000
 """How many rows a page examines for a filter that no index serves. Such a page may be short and still have a next."""
@@ -53,15 +52,19 @@ def ascending(query: Query, key: ColumnElement[str], cursor: str | None, limit: 
     return (query.where(key > text_key(cursor)) if cursor else query).order_by(key).limit(limit + 1)
 
 
-def newest_first(query: Query, key: ColumnElement[int], cursor: str | None, limit: int) -> Query:
-    return (query.where(key < id_key(cursor)) if cursor else query).order_by(key.desc()).limit(limit + 1)
+def by_id(query: Query, key: ColumnElement[int], cursor: str | None, limit: int, oldest_first: bool = False) -> Query:
+    if cursor:
+        query = query.where(key > id_key(cursor) if oldest_first else key < id_key(cursor))
+    return query.order_by(key if oldest_first else key.desc()).limit(limit + 1)
 
 
 def page(rows: Sequence[Record], limit: int, view: Callable[[Record], View]) -> Page:
     """The key is each row's first column."""
-    following = cursor_of(rows[limit - 1][0]) if len(rows) > limit else None
-    return {"items": [view(row) for row in rows[:limit]], "next_cursor": following}
+    return {"items": [view(row) for row in rows[:limit]], "next_cursor": next_cursor(rows, limit)}
 
 
-def time_of(instant: int | None) -> str | None:
-    return None if instant is None else rfc3339(instant)
+def next_cursor(rows: Sequence[Record], limit: int, examined: Sequence[object] = (), window: int = 0) -> str | None:
+    """`rows` are those that passed the filters among the first `window` of the `examined` keys."""
+    if len(rows) > limit:
+        return cursor_of(rows[limit - 1][0])
+    return cursor_of(examined[window - 1]) if len(examined) > window else None

@@ -2,7 +2,8 @@
 
 from sqlalchemy import select
 
-from steadybeat.store.queries.paging import PAGE, Page, View, ascending, page, time_of
+from steadybeat.store.queries.paging import PAGE, Page, ascending, page
+from steadybeat.store.queries.shown import View, time_of
 from steadybeat.store.tables import tokens
 from steadybeat.store.tokens import state
 from steadybeat.store.transaction import Record, Tx

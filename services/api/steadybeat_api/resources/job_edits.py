@@ -1,0 +1,149 @@
+"""Saving and deleting jobs."""
+
+import re
+from collections import Counter
+from typing import Any, get_type_hints
+
+from flask import request
+
+from steadybeat.model import limits, replies
+from steadybeat.model.errors import Invalid, StaleRevision
+from steadybeat.model.fields import Flag, Name, Strict, Text, shown
+from steadybeat.model.roles import OPERATOR
+from steadybeat.model.schemas import JobSchema, load_items, load_job
+from steadybeat.model.specs import JobSpec
+from steadybeat.store import applying, jobs
+from steadybeat.store.jobs import Saved
+from steadybeat.store.queries.jobs import get_job
+from steadybeat.store.queries.shown import View
+from steadybeat.store.transaction import Tx
+from steadybeat_api.parameters import Many
+from steadybeat_api.resources.jobs import tagged
+from steadybeat_api.routing import Call, Routes
+
+routes = Routes("Jobs")
+_READ_ONLY = get_type_hints(replies.Job).keys() - JobSchema().load_fields.keys()
+_ETAG = re.compile(r'(?:W/)?"?([0-9]{1,9})"?')
+_CHANGES = ("created", "updated", "unchanged", "deleted")
+
+
+class OneJob(JobSchema):
+    name = Name("If given, it must be the name in the path.")
+
+
+class ManyJobs(Strict):
+    items = Many(JobSchema, limits.BULK_ITEMS, required=True)
+    source = Text("The job file that owns these jobs from now on.")
+    dry_run = Flag("Check everything and show the changes, but save nothing.")
+
+
+class Apply(ManyJobs):
+    items = Many(JobSchema, limits.APPLY_ITEMS, required=True)
+    source = Text("The job file that owns these jobs from now on.", required=True)
+    prune = Flag("Delete the source's other jobs.")
+
+
+class _RolledBack(Exception):
+    def __init__(self, saved: list[Saved]) -> None:
+        self.saved = saved
+
+
+@routes.add(
+    "PUT /jobs/{name}",
+    OPERATOR,
+    replies.Job,
+    statuses=(200, 201),
+    body=OneJob,
+    loads_body=True,
+    headers=("If-Match", "If-None-Match"),
+)
+def put_job(call: Call, name: str) -> View:
+    """Create or replace a job.
+
+    Saving an unchanged job changes nothing, and saving never pauses or resumes one. Only an admin saves `command` and
+    `http` jobs.
+    """
+    body = call.body
+    if isinstance(body, dict):
+        if body.get("name") not in (None, name):
+            raise Invalid(
+                "name", f"is {shown(body['name'])}, but the path says {name!r}; remove it, or make them agree"
+            )
+        body = body | {"name": name}
+    spec = _load(body)
+
+    def save(tx: Tx) -> tuple[Saved, View]:
+        _check_preconditions(tx, name)
+        saved = jobs.save(tx, spec, call.caller.name)
+        applying.authorise(call.caller, spec, saved)
+        return saved, get_job(tx, name, call.masked)
+
+    saved, job = call.backend.write(save)
+    if saved.change == "created":
+        call.status = 201
+    return tagged(call, job)
+
+
+@routes.add("DELETE /jobs/{name}", OPERATOR, None, statuses=(204,), headers=("If-Match",))
+def delete_job(call: Call, name: str) -> None:
+    """Delete a job.
+
+    Its waiting runs are cancelled, running ones finish, and its history stays.
+    """
+
+    def delete(tx: Tx) -> None:
+        jobs.lock_job(tx, name)
+        _check_preconditions(tx, name)
+        applying.delete(tx, [name], call.caller)
+
+    call.backend.write(delete)
+
+
+@routes.add("PUT /jobs", OPERATOR, replies.Changes, body=ManyJobs, max_bytes=limits.BULK_BODY_BYTES)
+def put_jobs(call: Call) -> View:
+    """Create or replace many jobs, all or none."""
+    source, prune, dry_run = (call.body.get(name) for name in ("source", "prune", "dry_run"))
+    if source and source.startswith("@"):
+        raise Invalid("source", "must not start with @, which marks jobs that code defines; choose another name")
+    specs = load_items(_load, call.body["items"], unique="name")
+
+    def save(tx: Tx) -> list[Saved]:
+        saved = applying.apply(tx, specs, call.caller, source, bool(prune))
+        if dry_run:
+            raise _RolledBack(saved)
+        return saved
+
+    try:
+        saved = call.backend.write(save)
+    except _RolledBack as rehearsal:
+        saved = rehearsal.saved
+    counts = Counter(item.change for item in saved)
+    totals = {change: counts[change] for change in _CHANGES}
+    return {"items": [item._asdict() for item in saved], **totals, "dry_run": bool(dry_run)}
+
+
+@routes.add("POST /apply", OPERATOR, replies.Changes, body=Apply, max_bytes=limits.BULK_BODY_BYTES)
+def apply_job_file(call: Call) -> View:
+    """Make a source's jobs match a job file, in one transaction."""
+    return put_jobs(call)
+
+
+def _load(raw: Any) -> JobSpec:
+    if isinstance(raw, dict) and not _READ_ONLY.isdisjoint(raw):
+        if raw.get("args_withheld"):
+            raise Invalid("args_withheld", "shows that this copy lacks the real arguments; GET the job as an operator")
+        raw = {name: value for name, value in raw.items() if name not in _READ_ONLY}
+    return load_job(raw)
+
+
+def _check_preconditions(tx: Tx, name: str) -> None:
+    expected = request.headers.get("If-Match")
+    if expected == "*":
+        if not jobs.lock_jobs(tx, [name]):
+            raise StaleRevision(f"there is no job named {name!r} to match; leave out If-Match to create it")
+    elif expected is not None:
+        if not (revision := _ETAG.fullmatch(expected)):
+            raise StaleRevision(f'If-Match is {shown(expected)}, which is no revision; send the ETag, such as "3"')
+        jobs.expect_revision(tx, name, int(revision[1]))
+    if request.headers.get("If-None-Match") == "*" and jobs.lock_jobs(tx, [name]):
+        raise StaleRevision(f"there is already a job named {name!r}; choose another name")

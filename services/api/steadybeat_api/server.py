@@ -1,0 +1,81 @@
+"""The API under gunicorn."""
+
+import gc
+import logging
+import socket
+from typing import Any
+
+import structlog
+from flask import Flask
+from gunicorn.app.base import BaseApplication
+from gunicorn.glogging import Logger
+
+from steadybeat.model.errors import SteadybeatError, Unavailable
+from steadybeat.model.schemas import max_retries
+from steadybeat.runtime.backend import Backend
+from steadybeat.runtime.logs import configure_logging
+from steadybeat_api.app import create_app
+
+THREADS = 8
+log = structlog.get_logger()
+
+
+def run_api(host: str = "127.0.0.1", port: int = 8080, workers: int = 2) -> None:
+    """Serves until SIGTERM, lets the requests under way finish, and ends the process."""
+    configure_logging("api")
+    max_retries()  # A bad setting is the operator's to hear of, not a caller's.
+    backend = Backend.from_settings(needs_broker=False)
+    listener = _listen(host, port)
+    try:
+        backend.broker.check()
+    except Unavailable as error:
+        log.warning(f"{error}. Work is accepted and stored meanwhile.")
+    app = create_app(backend)
+    backend.close()  # Each forked process opens connections of its own.
+    gc.freeze()
+    address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+    settings = {
+        "bind": f"fd://{listener.detach()}",
+        "workers": workers,
+        "worker_class": "gthread",
+        "threads": THREADS,
+        "keepalive": 75,  # Longer than the idle limit of common load balancers, so that they close first.
+        "graceful_timeout": 25,
+        "timeout": 60,
+        "limit_request_line": 8190,
+        "logger_class": _SanitisedLogger,
+        "control_socket_disable": True,
+        "when_ready": lambda _: log.info(f"listening on {address}"),
+    }
+    _Server(app, settings).run()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    """gunicorn would try for five seconds, and complain in many lines."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, OverflowError, TypeError) as error:
+        cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
+        raise SteadybeatError(f"cannot listen on {host}:{port}: {cause}; choose another --port or --host") from None
+
+
+class _SanitisedLogger(Logger):  # type: ignore[misc]
+    def setup(self, cfg: Any) -> None:
+        super().setup(cfg)
+        self.error_log.handlers.clear()
+        self.error_log.propagate = True
+        self.error_log.setLevel(logging.WARNING)
+
+
+class _Server(BaseApplication):  # type: ignore[misc]
+    def __init__(self, app: Flask, settings: dict[str, Any]) -> None:
+        self._app, self._settings = app, settings
+        super().__init__()
+
+    def load_config(self) -> None:
+        for name, value in self._settings.items():
+            self.cfg.set(name, value)
+
+    def load(self) -> Flask:
+        return self._app

@@ -1,0 +1,51 @@
+"""JSON in and out, without changing any number."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, NoReturn
+
+import orjson
+from flask import Response, request
+from werkzeug.exceptions import RequestEntityTooLarge, UnsupportedMediaType
+
+from steadybeat.model import limits
+from steadybeat.model.errors import Invalid
+
+TOO_DEEP = f"is nested too deeply; keep within {limits.NESTING} levels"
+_HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+
+
+def read_body(max_bytes: int) -> Any:
+    """No body reads as an empty object."""
+    if (request.content_length or 0) > max_bytes or len(raw := _read(max_bytes + 1)) > max_bytes:
+        raise RequestEntityTooLarge(f"is over this call's limit of {max_bytes:,} bytes; send less at a time")
+    if not raw:
+        return {}
+    if not request.is_json:
+        raise UnsupportedMediaType(f"is {request.mimetype[:60] or 'missing'}; send the body as application/json")
+    try:
+        # Not orjson, which turns large integers into floats.
+        return json.loads(raw.decode("utf-8-sig"), parse_constant=_refuse_constant)
+    except RecursionError:
+        raise Invalid("body", TOO_DEEP) from None
+    except ValueError as error:
+        raise Invalid("body", f"is not valid JSON ({str(error).partition(';')[0]}); send JSON in UTF-8") from None
+
+
+def respond(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    try:
+        body = orjson.dumps(value)
+    except TypeError:  # An integer of over 64 bits, or half of a surrogate pair.
+        body = json.dumps(value, separators=(",", ":")).encode()
+    return Response(b"" if status == 204 else body, status, {**_HEADERS, **(headers or {})}, None, "application/json")
+
+
+def _read(size: int) -> bytes:
+    try:
+        return request.stream.read(size)
+    except OSError:
+        raise Invalid("body", "arrived broken or incomplete; send it again") from None
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not a JSON number")
