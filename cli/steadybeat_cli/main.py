@@ -6,7 +6,7 @@ from importlib import import_module
 import click
 
 from steadybeat.model.errors import SteadybeatError, nearest
-from steadybeat_cli.terminal import plain
+from steadybeat_cli.terminal import complain
 
 # Section → name → (module in `commands`, one line of help). A module's click command is called `command`.
 SECTIONS = {
@@ -76,5 +76,5 @@ def main() -> None:
     try:
         steadybeat(prog_name="steadybeat")
     except SteadybeatError as error:
-        click.echo(f"steadybeat: {plain(str(error))}", err=True)
+        complain(error)
         sys.exit(1)

@@ -36,6 +36,10 @@ def say(text: str, colour_of: str = "", err: bool = False) -> None:
     click.secho(plain(text), fg=None if colour == "dim" else colour, err=err)
 
 
+def complain(problem: object) -> None:
+    say(f"steadybeat: {problem}", err=True)
+
+
 def print_json(value: object) -> None:
     click.echo(json.dumps(value, indent=2))
 

@@ -40,6 +40,7 @@ def respond(error: Exception) -> Response:
     response = wire.respond({"error": problem}, status, _HEADERS.get(status))
     if isinstance(error, MethodNotAllowed):
         response.allow.update(error.valid_methods or ())
+    wire.drop_body_after(response)
     return response
 
 

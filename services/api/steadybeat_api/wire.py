@@ -1,7 +1,9 @@
 """JSON in and out, without changing any number."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from socket import socket
 from typing import Any, NoReturn
 
 import orjson
@@ -12,6 +14,7 @@ from steadybeat.model import limits
 from steadybeat.model.errors import Invalid
 
 TOO_DEEP = f"is nested too deeply; keep within {limits.NESTING} levels"
+_BLOCK = 64 * 1024
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 
@@ -40,9 +43,35 @@ def respond(value: object, status: int = 200, headers: Mapping[str, str] | None 
     return Response(b"" if status == 204 else body, status, {**_HEADERS, **(headers or {})}, None, "application/json")
 
 
+def drop_body_after(response: Response) -> None:
+    """A client that is still sending would otherwise meet a closed connection instead of the refusal."""
+    stream, connection = request.stream, request.environ.get("gunicorn.socket")
+
+    def drop() -> None:
+        with suppress(OSError), _patience(connection, 2):
+            for _ in range(2 * limits.BULK_BODY_BYTES // _BLOCK):
+                if not stream.read(_BLOCK):
+                    return
+
+    response.call_on_close(drop)
+
+
+@contextmanager
+def _patience(connection: socket | None, seconds: float) -> Iterator[None]:
+    """A sender that stalls must not keep a thread for ever."""
+    if connection:
+        connection.settimeout(seconds)
+    try:
+        yield
+    finally:
+        if connection:
+            connection.settimeout(None)
+
+
 def _read(size: int) -> bytes:
     try:
-        return request.stream.read(size)
+        with _patience(request.environ.get("gunicorn.socket"), 30):
+            return request.stream.read(size)
     except OSError:
         raise Invalid("body", "arrived broken or incomplete; send it again") from None
 

@@ -37,7 +37,7 @@ class Connection:
         self, url: str | None = None, token: str | None = None, *, timeout: float = 120, retries: int = 3
     ) -> None:
         address = _address(url or settings.required("STEADYBEAT_URL"))
-        token = _header("the token", (token or settings.required("STEADYBEAT_TOKEN")).strip())
+        token = _header("the token", (token or settings.required("STEADYBEAT_TOKEN", url)).strip())
         self.url = str(address).rstrip("/").removesuffix("/api/v1")
         self._retries = retries
         # Loading certificates takes longer than a request, and plain HTTP has no use for them.
@@ -132,8 +132,8 @@ class Connection:
 
 
 def segment(name: object) -> str:
-    """Keeps any name within one segment of a path, even `..`."""
-    return quote(str(name), safe="", errors="replace").replace(".", "%2E") or "%20"
+    """Keeps any name within one segment of a path, even `..`. Servers decode a slash, so it is encoded twice."""
+    return quote(str(name).replace("/", "%2F"), safe="", errors="replace").replace(".", "%2E") or "%20"
 
 
 def label_filter(labels: Mapping[str, str] | None) -> list[str] | None:

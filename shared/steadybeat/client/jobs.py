@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from steadybeat.client.connection import Connection, label_filter, segment
+from steadybeat.model import limits
 from steadybeat.model.replies import Changes, Event, Job, Preview, RunDetail
 
 Definition = Mapping[str, Any] | Job
@@ -93,9 +94,12 @@ class Jobs(Connection):
         return Preview(self.request("POST", "/schedules/preview", body, repeatable=True))
 
     def _control(self, path: str, names: Iterable[str] | None, body: dict[str, Any]) -> list[str]:
+        bodies = [body]
         if names is not None:
-            body["names"] = [names] if isinstance(names, str) else list(names)
-        return [name for batch in self._in_batches(path, body, repeatable=True) for name in batch["changed"]]
+            listed, step = [names] if isinstance(names, str) else list(names), limits.BULK_ITEMS
+            bodies = [body | {"names": listed[start : start + step]} for start in range(0, len(listed), step)]
+        batches = (batch for each in bodies for batch in self._in_batches(path, each, repeatable=True))
+        return [name for batch in batches for name in batch["changed"]]
 
 
 def _guard(revision: int | None) -> dict[str, str]:

@@ -164,7 +164,7 @@ _index(runs, "queued", "queue", "priority", "published_at", where_set="published
 _index(runs, "overlap", "overlap_lock", unique=True, where_set="overlap_lock")
 _index(runs, "unsettled", "unsettled", "id", where_set="unsettled")
 _index(runs, "dead", "error_group", "id", where_set="error_group")
-_index(runs, "dead_by_age", "id", where_set="error_group").ddl_if(dialect=("postgresql", "sqlite"))
+_index(runs, "dead_by_age", "id", where_set="error_group").ddl_if(dialect=("postgresql", "sqlite"))  # type: ignore[arg-type]
 
 attempts = _table(
     "attempts",

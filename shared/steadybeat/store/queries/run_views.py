@@ -1,6 +1,6 @@
 """A run as lists show it, and in full with its attempts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from sqlalchemy import bindparam, case, select
@@ -38,7 +38,7 @@ def get_run(tx: Tx, run_id: int, masked: bool = True) -> View:
         raise no_such_run(run_id)
     run = row._asdict()
     args = parsed(run["args"])
-    mask = Sanitiser(secrets_in(args)).data if masked else lambda value: value
+    mask: Callable[[Any], Any] = Sanitiser(secrets_in(args)).data if masked else lambda value: value
     history = _history(tx, run)
     summary = _summary(tx, run, history[-1] if history else None, _heartbeats(tx, [run]))
     return {

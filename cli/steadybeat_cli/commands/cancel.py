@@ -1,0 +1,4 @@
+from steadybeat import Client
+from steadybeat_cli.run_reports import run_action
+
+command = run_action("cancel", "Cancel runs. A running one is stopped by its worker.", Client.cancel)
