@@ -40,6 +40,8 @@ class Policy:
     lease: float | Literal["manual"] | None = None
     expires: float | None = None
     shards: int | None = None
+    under_lock: bool = False
+    """Set on a shard or a step whose parent holds an overlap lock or an ordering key."""
     # Only jobs have the rest.
     concurrency: Concurrency = "allow"
     misfire: Misfire = "do_nothing"
@@ -49,6 +51,10 @@ class Policy:
     calendar: str | None = None
     on_excluded: Literal["skip", "move"] = "skip"
     pause_after_failures: int | None = None
+    alert_after_skips: int = 5
+    alert_if_late: float | None = None
+    alert_if_longer: float | None = None
+    alert_if_no_success: float | None = None
 
     @property
     def lease_seconds(self) -> float | None:
@@ -63,10 +69,19 @@ class Policy:
 
 
 _DEFAULTS = asdict(Policy())
+PER_ATTEMPT = ("queue", "priority", "pool", "idempotent", "retries", "backoff", "timeout", "stop_grace", "lease")
 
 
 def dump_policy(values: dict[str, Any]) -> str:
     return canonical({name: value for name, value in values.items() if value != _DEFAULTS[name]})
+
+
+def child_policy(parent: str, own: dict[str, Any], ordered: bool) -> str:
+    """What governs each attempt passes to a shard or a step. What governs the whole stays with the parent."""
+    values = {name: value for name, value in json.loads(parent).items() if name in PER_ATTEMPT} | own
+    if not values.get("idempotent"):
+        values.pop("retries", None)
+    return dump_policy(values | {"under_lock": ordered or load_policy(parent).exclusive})
 
 
 @lru_cache(maxsize=4096)

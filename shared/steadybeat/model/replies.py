@@ -63,12 +63,14 @@ class RunPolicy(Reply):
     lease: float | str | None
     effective_lease: float | str
     expires: float | None
+    shards: int | None
 
 
 class Job(RunPolicy):
     name: str
     handler: str | None
     args: Any
+    steps: list[dict[str, Any]] | None
     args_withheld: str | None
     schedule: dict[str, Any] | None
     description: str | None
@@ -82,6 +84,10 @@ class Job(RunPolicy):
     calendar: str | None
     on_excluded: str
     pause_after_failures: int | None
+    alert_after_skips: int
+    alert_if_late: float | None
+    alert_if_longer: float | None
+    alert_if_no_success: float | None
     revision: int
     state: str
     state_detail: str | None
@@ -138,6 +144,34 @@ class Missed(Reply):
     last: datetime
 
 
+class Children(Reply):
+    total: int
+    unfinished: int
+    succeeded: int
+    skipped: int
+    cancelled: int
+    failed: int
+    lost: int
+    open: bool
+
+
+class Step(Reply):
+    """A node of a workflow's graph: a step, or the compensation that `undoes` one."""
+
+    name: str
+    handler: str
+    needs: dict[str, str]
+    optional: bool
+    compensate: str | None
+    undoes: str | None
+    run: int | None
+    state: str | None
+    reason: str | None
+    detail: str | None
+    attempt: int
+    finished_at: datetime | None
+
+
 class RunSummary(Reply):
     id: int
     job: str | None
@@ -163,6 +197,7 @@ class RunSummary(Reply):
     heartbeat_at: datetime | None
     progress: Any
     missed: Missed | None
+    children: Children | None
     error_group: str | None
     scheduled_for: datetime
     created_at: datetime
@@ -199,6 +234,7 @@ class RunDetail(RunSummary, RunPolicy):
     result: Any
     error: str | None
     attempts: list[Attempt]
+    graph: list[Step] | None
 
 
 class Chunk(Reply):
@@ -262,6 +298,28 @@ class Calendar(Reply):
     country: str | None
     subdivision: str | None
     updated_at: datetime
+
+
+class Pool(Reply):
+    name: str
+    capacity: int | None
+    rate: int | None
+    per: float | None
+    close_after_failures: int | None
+    close_for: float | None
+    failures: int
+    closed_until: datetime | None
+    running: int
+    waiting: int
+    waiting_is_partial: bool
+
+
+class BackfillPreview(Reply):
+    job: str
+    count: int
+    excluded: int
+    first: datetime | None
+    last: datetime | None
 
 
 class Token(Reply):

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, get_args
 import orjson
 from marshmallow import ValidationError
 
-from steadybeat.model import data, limits, schedules
+from steadybeat.model import data, limits, schedules, workflows
 from steadybeat.model.built_in import BUILT_IN, load_arguments
 from steadybeat.model.errors import Invalid
 from steadybeat.model.fields import (
@@ -28,8 +28,9 @@ from steadybeat.model.fields import (
     first_problem,
     present,
 )
-from steadybeat.model.policy import Concurrency, Misfire, dump_policy
+from steadybeat.model.policy import Concurrency, Misfire, dump_policy, load_policy
 from steadybeat.model.specs import JobSpec, Submission
+from steadybeat.model.workflows import On
 
 T = TypeVar("T")
 
@@ -44,7 +45,7 @@ class ScheduleField(Checked):
         return data.canonical(schedules.normalise(value))
 
 
-class RunPolicySchema(Strict):
+class AttemptPolicySchema(Strict):
     queue = Name("Only workers that serve this queue take the run.", length=100)
     priority = Whole(0, 9, "Higher goes first within a queue. Default 5.")
     pool = Name("The pool whose limits each attempt counts against.")
@@ -54,6 +55,10 @@ class RunPolicySchema(Strict):
     timeout = Seconds(0.01, "Seconds per attempt.")
     stop_grace = Seconds(0, "Seconds between the catchable stop and the kill. Default 5.", high=3600)
     lease = Lease('Seconds of worker silence before the run counts as lost, or "manual".')
+
+
+class RunPolicySchema(AttemptPolicySchema):
+    shards = Whole(1, limits.SHARDS, "Run as this many children, each of which knows its number and the total.")
     expires = Seconds(0.01, "Skip the run if it has not started this many seconds after it was due.")
 
 
@@ -66,10 +71,72 @@ class JobPolicySchema(RunPolicySchema):
     calendar = Name("The calendar whose excluded times apply.")
     on_excluded = Choice(("skip", "move"), "What happens to an instant that the calendar excludes.")
     pause_after_failures = Whole(1, 1_000_000, "Pause the job after this many failed or lost runs in a row.")
+    alert_after_skips = Whole(0, 100, "Alert after this many runs in a row gave way to an earlier one. Default 5.")
+    alert_if_late = Seconds(1, "Alert when a run has not started this many seconds after it was due.")
+    alert_if_longer = Seconds(1, "Alert when a run has been running for this many seconds.")
+    alert_if_no_success = Seconds(1, "Alert when no run has succeeded for this many seconds.")
+
+
+class _ActionSchema(AttemptPolicySchema):
+    handler = Name(required=True)
+    args = Arguments("")
+
+
+class _Compensation(Checked):
+    _schema = _ActionSchema()
+
+    def parse(self, value: Any) -> dict[str, Any]:
+        return _as_written(self._schema.load({"handler": value} if isinstance(value, str) else value))
+
+
+class _Needs(Checked):
+    _name, _on = Name(), Choice((On.SUCCESS, On.FAILURE, On.ALWAYS))
+
+    def parse(self, value: Any) -> dict[str, str]:
+        if isinstance(value, dict):
+            return {self._name.parse(name): self._on.parse(on) for name, on in value.items()}
+        return {self._name.parse(name): On.SUCCESS for name in (value if isinstance(value, list | tuple) else [value])}
+
+
+class _StepSchema(_ActionSchema):
+    name = Name(required=True, length=100)
+    needs = _Needs({})
+    optional = Flag()
+    compensate = _Compensation({})
+
+
+class Steps(Checked):
+    _schema = _StepSchema()
+
+    def parse(self, value: Any) -> str:
+        if not isinstance(value, list | tuple) or not 0 < len(value) <= limits.STEPS:
+            raise ValidationError(f"must be a list of 1 to {limits.STEPS:,} steps, each with a name and a handler")
+        steps, edges = [], 0
+        for index, raw in enumerate(value):
+            try:
+                step = _as_written(self._schema.load(raw))
+            except ValidationError as error:
+                raise ValidationError({index: error.messages}) from None
+            steps.append({"name": step["name"]} | step)
+            if (edges := edges + len(step.get("needs", ()))) > limits.EDGES:
+                raise ValidationError(f"has more than {limits.EDGES:,} needs; join wide layers through one step")
+        workflows.check_graph(steps)
+        try:
+            return data.dump(steps, limits.STEPS_BYTES)
+        except ValueError as error:
+            raise ValidationError(f"cannot be stored: {error}; pass references to the data") from None
+
+
+def _as_written(action: dict[str, Any]) -> dict[str, Any]:
+    return action | {"args": data.load(action["args"])} if "args" in action else action
 
 
 class WorkSchema(Strict):
-    handler = Name("The name of the code to run.", required=True)
+    handler = Name("The name of the code to run. Required unless there are steps.")
+    steps = Steps(
+        {"type": "array", "items": {"type": "object"}},
+        "A workflow. Each step has name and handler, and may have args, needs, optional, compensate and policies.",
+    )
     args = Arguments("Keyword arguments, or a list of positional ones.")
     ordering_key = Text("Runs with one key go one at a time, in the order of their creation.")
     labels = Labels("Your own names and values, to filter by.")
@@ -119,27 +186,63 @@ class Loader:
         for name in self._required:
             if name not in values:
                 raise Invalid(name, "is required; add it")
-        if values["handler"] in BUILT_IN:
+        if values.get("handler") in BUILT_IN:
             load_arguments(values["handler"], data.load(values.get("args", "{}")))
         try:
             values["policy"] = self._known_policy(data.canonical(policy))
         except (TypeError, ValueError, RecursionError):  # Not JSON, so the schema has something to say.
             values["policy"] = self._policy(policy)
+        if "steps" in values or "shards" in policy:
+            _check_parent(values)
+        elif "handler" not in values:
+            raise Invalid("handler", _NO_HANDLER)
         return values
 
     def _policy(self, raw: dict[str, Any]) -> str:
         policy = self._policy_schema.checked(raw)
-        retries = policy.get("retries", 0)
-        if retries and not policy.get("idempotent"):
-            raise Invalid(
-                "retries", f"{retries} needs idempotent: true, because a retry may repeat work that partly happened"
-            )
-        if retries > (ceiling := max_retries()):
-            raise Invalid("retries", f"{retries} is over the ceiling of {ceiling}; lower it or raise {_MAX_RETRIES}")
+        _check_retries("retries", policy.get("retries", 0), policy.get("idempotent", False))
         return dump_policy(policy)
 
 
+def _check_retries(field: str, retries: int, idempotent: bool) -> None:
+    if retries and not idempotent:
+        raise Invalid(field, f"{retries} needs idempotent: true, because a retry may repeat work that partly happened")
+    if retries > (ceiling := max_retries()):
+        raise Invalid(field, f"{retries} is over the ceiling of {ceiling}; lower it or raise {_MAX_RETRIES}")
+
+
+def _check_parent(values: dict[str, Any]) -> None:
+    policy = load_policy(values["policy"])
+    if "steps" in values:
+        if "handler" in values or policy.shards:
+            raise Invalid("shards" if policy.shards else "handler", "does not go with steps; remove one of them")
+        for index, step in enumerate(data.load(values["steps"])):
+            for path, action in ((index, step), (f"{index}.compensate", step.get("compensate", {}))):
+                idempotent = action.get("idempotent", policy.idempotent)
+                _check_retries(f"steps.{path}.retries", action.get("retries", 0), idempotent)
+                if action.get("handler") in BUILT_IN:
+                    try:
+                        load_arguments(
+                            action["handler"], (step | action).get("args", data.load(values.get("args", "{}")))
+                        )
+                    except Invalid as error:
+                        raise Invalid(f"steps.{path}.{error.field}", error.message) from None
+    elif "handler" not in values:
+        raise Invalid("handler", _NO_HANDLER)
+    values.setdefault("handler", None)
+    check_fan_out(values.get("args", "{}"), policy.shards, values.get("steps"))
+
+
+def check_fan_out(args: str, shards: int | None, steps: str | None) -> None:
+    """Each shard, and each step with none of its own, gets a copy of the arguments."""
+    copies = shards or sum("args" not in action for action in workflows.actions(steps))
+    if copies * len(args) > limits.FAN_OUT_BYTES:
+        size = f"{copies:,} copies of {len(args):,} bytes are over the limit of {limits.FAN_OUT_BYTES:,}"
+        raise Invalid("args", f"{size}; pass a reference to the data")
+
+
 _MAX_RETRIES = "STEADYBEAT_MAX_RETRIES"
+_NO_HANDLER = "is required; add it, or steps for a workflow"
 _job = Loader(JobSchema(), JobPolicySchema())
 _submission = Loader(SubmissionSchema(), RunPolicySchema())
 

@@ -32,6 +32,8 @@ class Reason:
     WAITING_FOR_LOCK: Final = "waiting_for_lock"
     WAITING_FOR_KEY: Final = "waiting_for_key"
     WAITING_FOR_POOL: Final = "waiting_for_pool"
+    WAITING_FOR_STEPS: Final = "waiting_for_steps"
+    RESTORED: Final = "restored"  # Held for a person; also on the summary of the instants since the backup.
     # Shown for a queued run, and never stored.
     WAITING_FOR_WORKER: Final = "waiting_for_worker"
     # Pending when the job moves excluded instants, skipped otherwise.
@@ -44,11 +46,16 @@ class Reason:
     PAUSED: Final = "paused"
     EXPIRED: Final = "expired"
     HANDLER_SKIPPED: Final = "handler_skipped"
+    CHAIN_STOPPED: Final = "chain_stopped"
+    NOT_NEEDED: Final = "not_needed"
     # Why it was cancelled.
     CANCELLED_BEFORE_START: Final = "cancelled_before_start"
     CANCELLED_WHILE_WAITING: Final = "cancelled_while_waiting"
     CANCELLED_WHILE_RUNNING: Final = "cancelled_while_running"
     REPLACED: Final = "replaced"
+    PARENT_CANCELLED: Final = "parent_cancelled"
+    CHILDREN_CANCELLED: Final = "children_cancelled"
+    WORKFLOW_FAILED: Final = "workflow_failed"
     # Why it failed.
     ERROR: Final = "error"
     HANDLER_FAILED: Final = "handler_failed"
@@ -56,6 +63,10 @@ class Reason:
     NOT_IDEMPOTENT: Final = "not_idempotent"
     TIMEOUT: Final = "timeout"
     WORKER_STOPPED: Final = "worker_stopped"
+    CHILDREN_FAILED: Final = "children_failed"
+    STEP_FAILED: Final = "step_failed"
+    COMPENSATION_FAILED: Final = "compensation_failed"
+    RESULT_UNSTORABLE: Final = "result_unstorable"
     # Why it was lost.
     CRASHED: Final = "crashed"
     LEASE_EXPIRED: Final = "lease_expired"

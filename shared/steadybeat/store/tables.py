@@ -239,6 +239,53 @@ _index(events, "by_job", "job", "id", where_set="job")
 _index(events, "by_run", "run_id", "id", where_set="run_id")
 _index(events, "outbox", "unsent", "id", where_set="unsent")
 
+# Only open ones: an alert's row goes when it closes.
+alerts = _table(
+    "alerts",
+    Column("key", exact(340), primary_key=True),  # Its kind and subject.
+    Column("kind", WORD, nullable=False),
+    Column("subject", exact(302), nullable=False),
+    Column("job", NAME),
+    Column("run_id", BigInteger),
+    Column("summary", Text, nullable=False),
+    Column("times", BigInteger, nullable=False),
+    Column("opened_at", BigInteger, nullable=False),
+    Column("seen_at", BigInteger, nullable=False),
+    Column("check_at", BigInteger, nullable=False),
+    Column("told_at", BigInteger),
+    _count("notices"),
+)
+_index(alerts, "due", "check_at")
+
+watches = _table(
+    "watches",
+    Column("job", NAME, primary_key=True),
+    Column("since", BigInteger, nullable=False),  # Its last known success, or when the wait for one began.
+    Column("check_at", BigInteger),
+)
+_index(watches, "due", "check_at", where_set="check_at")
+
+# Where alerts go. A URL is a secret, so only the schedulers know it.
+receivers = _table(
+    "receivers",
+    Column("name", NAME, primary_key=True),
+    Column("labels", Text),
+    Column("seen_at", BigInteger, nullable=False),
+    Column("waiting", LONG_TEXT),  # Digests, whose size is bounded.
+    Column("sending", LONG_TEXT),
+    Column("send_at", BigInteger),
+    Column("sent_at", BigInteger),
+    _count("turn"),
+    _count("failures"),
+)
+
+# Named numbers: how often each kind of alert event has happened, and how far a walk has come.
+tallies = _table(
+    "tallies",
+    Column("name", NAME, primary_key=True),
+    Column("value", BigInteger, nullable=False),
+)
+
 nodes = _table(
     "nodes",
     Column("id", NAME, primary_key=True),
