@@ -17,8 +17,21 @@ _EXAMPLES = {
 }
 
 
-def local() -> dict[str, str]:
-    """What `up` noted, if it ran here or keeps its data here."""
+_GOES_WITH = {"STEADYBEAT_TOKEN": "STEADYBEAT_URL", "STEADYBEAT_BROKER_URL": "STEADYBEAT_DATABASE_URL"}
+
+
+def local(url: str | None = None) -> dict[str, str]:
+    """What `up` noted, less its token if another API is meant, and less its broker if another database is."""
+    noted = _noted()
+    meant = os.environ | {"STEADYBEAT_URL": url} if url else os.environ
+    for name, partner in _GOES_WITH.items():
+        if meant.get(partner) and meant[partner].rstrip("/") != noted.get(partner, "").rstrip("/"):
+            noted.pop(name, None)
+    return noted
+
+
+def _noted() -> dict[str, str]:
+    """If `up` ran here or keeps its data here."""
     for path in (LOCAL_FOLDER / LOCAL_FILE, Path(LOCAL_FILE)):
         if path.is_file():
             try:
@@ -28,8 +41,9 @@ def local() -> dict[str, str]:
     return {}
 
 
-def required(name: str) -> str:
-    value = os.environ.get(name) or local().get(name)
+def required(name: str, url: str | None = None) -> str:
+    """`url` is the API that a token is wanted for."""
+    value = os.environ.get(name) or local(url).get(name)
     if not value:
         raise SteadybeatError(f"{name} is not set; set it to {_EXAMPLES[name]}, or run `steadybeat up` here")
     return value

@@ -1,0 +1,1 @@
+"""`steadybeat up`: all three services on one machine."""
