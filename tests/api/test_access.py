@@ -36,7 +36,7 @@ def test_a_viewer_sees_arguments_and_results_masked(api, client):
     assert api.operator.job("a").args == api.operator.run(run_id).args == args
 
 
-@pytest.mark.parametrize(("handler", "field"), [("command", "shell"), ("http", "url")])
+@pytest.mark.parametrize(("handler", "field"), [("command", "command"), ("http", "url")])
 def test_only_an_admin_decides_what_a_command_or_http_job_does(api, client, handler, field):
     args, other = {field: "https://first.invalid"}, {field: "https://second.invalid"}
     guarded = {"name": "guarded", "handler": handler, "args": args}

@@ -2,7 +2,7 @@
 
 from sqlalchemy import select
 
-from steadybeat.store.queries.paging import PAGE, Page, by_id, page
+from steadybeat.store.queries.paging import PAGE, Page, by_id, page, within
 from steadybeat.store.queries.shown import View, parsed, time_of
 from steadybeat.store.tables import events
 from steadybeat.store.transaction import Record, Tx
@@ -15,7 +15,7 @@ def list_events(
     query = select(events)
     if job or run_id:
         column = events.c.run_id if run_id else events.c.job
-        query = query.where(tx.among(column, [run_id or job])).order_by(column.desc())
+        query = within(tx, query, column, run_id or job)
     return page(tx.rows(by_id(query, events.c.id, cursor, limit)), limit, _view)
 
 

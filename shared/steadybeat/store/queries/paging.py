@@ -3,14 +3,14 @@
 import base64
 import re
 from collections.abc import Callable, Sequence
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from sqlalchemy import ColumnElement
 
 from steadybeat.model import limits
 from steadybeat.model.errors import Invalid
 from steadybeat.store.queries.shown import View
-from steadybeat.store.transaction import Query, Record
+from steadybeat.store.transaction import Query, Record, Tx
 
 PAGE = 100
 SCAN = 5_000
@@ -56,6 +56,14 @@ def by_id(query: Query, key: ColumnElement[int], cursor: str | None, limit: int,
     if cursor:
         query = query.where(key > id_key(cursor) if oldest_first else key < id_key(cursor))
     return query.order_by(key if oldest_first else key.desc()).limit(limit + 1)
+
+
+def within(tx: Tx, query: Query, column: ColumnElement[Any], value: object, oldest_first: bool = False) -> Query:
+    """Keeps a walk `by_id` on the index that starts with `column`."""
+    if tx.connection.dialect.name != "postgresql":
+        return query.where(column == value)
+    # Given an equality, PostgreSQL may walk all ids, hoping for early matches. This order would make MariaDB sort.
+    return query.where(tx.among(column, [value])).order_by(column if oldest_first else column.desc())
 
 
 def page(rows: Sequence[Record], limit: int, view: Callable[[Record], View]) -> Page:

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, func, select, union_all
 
 from steadybeat.model import data
 from steadybeat.model.states import DEAD, STATES
-from steadybeat.store.queries.paging import PAGE, SCAN, Page, by_id, next_cursor
+from steadybeat.store.queries.paging import PAGE, SCAN, Page, by_id, next_cursor, within
 from steadybeat.store.queries.run_views import SUMMARY, summaries
 from steadybeat.store.tables import ACROSS_ALL_RUNS, runs
 from steadybeat.store.transaction import Query, Record, Tx
@@ -95,9 +95,7 @@ def _probes(tx: Tx, wanted: RunFilter) -> tuple[list[Query], set[str]]:
 
 
 def _walk(tx: Tx, index: str, column: str, value: object, wanted: RunFilter) -> Query:
-    """With a plain equality, PostgreSQL may walk all ids instead and hope for early matches."""
-    first = runs.c[column]
-    return _through(index).where(tx.among(first, [value])).order_by(first if wanted.oldest_first else first.desc())
+    return within(tx, _through(index), runs.c[column], value, wanted.oldest_first)
 
 
 def _through(index: str) -> Query:
