@@ -79,7 +79,7 @@ def test_no_odd_value_in_any_place_is_a_server_error(api):
         for name in route.query().by_outside_name:
             calls += [(f"{usual}?{name}={text}", None) for text in ODD_TEXT + cursors * (name == "cursor")]
         fields = route.body().by_outside_name
-        needed = {name: VALID[name] for name, field in fields.items() if field.required}
+        needed = {name: VALID.get(name, "2020-01-01") for name, field in fields.items() if field.required}
         calls += [(usual, json.dumps(needed | {name: value})) for name in fields for value in ODD_VALUES]
         for url, body in calls[::step]:
             assert api.http.request(route.method, url, content=body, headers=JSON).status_code < 500, (url, body)

@@ -79,7 +79,10 @@ class Document:
             for name in re.findall(r"{(\w+)}", route.path)
         ]
         fields = route.query().by_outside_name
-        in_query = [{"name": name, "in": "query", "schema": self._field(field)} for name, field in fields.items()]
+        in_query = [
+            {"name": name, "in": "query", "required": field.required, "schema": self._field(field)}
+            for name, field in fields.items()
+        ]
         in_headers = [
             {"name": name, "in": "header", "description": _HEADERS[name], "schema": _SIMPLE[str]}
             for name in route.headers

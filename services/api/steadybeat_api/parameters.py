@@ -54,8 +54,6 @@ class Paging(Strict):
 
 def read_query(schema: Strict) -> dict[str, Any]:
     """An empty value counts as absent. Lists of choices may also be separated by commas."""
-    if not request.query_string:
-        return {}
     try:
         given = request.args
     except UnicodeDecodeError:
