@@ -9,7 +9,7 @@ from steadybeat.model.replies import Job
 from steadybeat_cli.terminal import cell
 
 _POLICIES = asdict(Policy())
-_DEFAULTS = dict.fromkeys(("name", "description", "handler", "schedule", "ordering_key"))
+_DEFAULTS = dict.fromkeys(("name", "description", "handler", "steps", "schedule", "ordering_key"))
 _DEFAULTS |= {"args": {}, "labels": {}, **_POLICIES, "paused": False}
 _BY_KEY = ("args", "labels", "schedule")
 

@@ -26,11 +26,13 @@ from steadybeat_cli.yaml_tree import (
 
 # Fields in which an unquoted `no` or `1.10` can only be text, and those in which `no` can only be a flag.
 _TEXT_FIELDS = frozenset(("name", "handler", "description", "labels", "queue", "pool", "ordering_key", "calendar"))
+_TEXT_FIELDS |= {"key", "needs"}
 _TEXT_ARGS = {
     "command": ("command", "shell", "env", "cwd", "stdin", "user"),
     "http": ("url", "method", "headers", "body"),
 }
-_FLAG_FIELDS = ("paused", "idempotent")
+_FLAG_FIELDS = ("paused", "idempotent", "optional")
+_NO_MAPPING = "must be a mapping of fields, such as handler and args"
 _FLAG_WORDS = {"yes": True, "on": True, "no": False, "off": False}
 
 
@@ -43,10 +45,10 @@ class JobFile:
 
     def locate(self, index: int, dotted_field: str = "") -> str:
         """`file:line` of a job's field, or of as much of it as is written."""
-        return f"{self.path}:{find_line(self._nodes, ('jobs', index, *dotted_field.split('.')))}"
+        return f"{self.path}:{find_line(self.nodes, ('jobs', index, *dotted_field.split('.')))}"
 
     @cached_property
-    def _nodes(self) -> yaml.Node | None:
+    def nodes(self) -> yaml.Node | None:
         """Parsed again, because only errors need lines and keeping them would slow every good file."""
         return next((node for node in yaml.compose_all(self.text, yaml.CSafeLoader) if node.value != ""), None)
 
@@ -58,9 +60,9 @@ def read_job_file(path: str | pathlib.Path) -> JobFile:
         file.source = _resolve(top.get("source"), ("source",), as_text=True) or pathlib.Path(path).name
         if not isinstance(file.source, str):
             raise YamlProblem("must be a name for this set of jobs, such as billing", ("source",))
-        file.jobs = [_job(job, ("jobs", index)) for index, job in enumerate(top["jobs"])]
+        file.jobs = [resolve_work(job, ("jobs", index)) for index, job in enumerate(top["jobs"])]
     except YamlProblem as problem:
-        line = problem.line or find_line(file._nodes, problem.path)
+        line = problem.line or find_line(file.nodes, problem.path)
         parts = problem.path[2:] if problem.path[:1] == ("jobs",) and len(problem.path) > 2 else problem.path
         name = ".".join(map(str, parts))[:100]
         raise SteadybeatError(f"{path}:{line}: {name + ': ' if name else ''}{problem}") from None
@@ -79,15 +81,24 @@ def _top_level(top: object) -> dict[str, Any]:
     return top
 
 
-def _job(job: object, path: Path) -> dict[str, Any]:
+def resolve_work(job: object, path: Path) -> dict[str, Any]:
     if not isinstance(job, dict):
-        raise YamlProblem("a job must be a mapping with at least name and handler", path)
+        raise YamlProblem(
+            "a job must be a mapping with at least name and handler"
+            if len(path) == 2 and path[0] == "jobs"
+            else _NO_MAPPING,
+            path,
+        )
     resolved: dict[str, Any] = {}
     for key, value in job.items():
         if type(value) is str:
             resolved[key] = value
         elif key in _FLAG_FIELDS and type(value) is Bare and value.text.lower() in _FLAG_WORDS:
             resolved[key] = _FLAG_WORDS[value.text.lower()]
+        elif key in ("steps", "items") and type(value) is list and len(path) < MAX_DEPTH:
+            resolved[key] = [resolve_work(item, (*path, key, index)) for index, item in enumerate(value)]
+        elif key == "compensate" and type(value) is dict:
+            resolved[key] = resolve_work(value, (*path, key))
         elif key == "args" and type(value) is dict and type(handler := job.get("handler")) is str:
             texts = _TEXT_ARGS.get(handler, ())
             resolved[key] = {name: _resolve(item, (*path, key, name), name in texts) for name, item in value.items()}

@@ -55,17 +55,17 @@ def report_start(client: Client, run: RunDetail, wait: bool, wait_timeout: float
     sys.exit(status)
 
 
-def run_action(name: str, summary: str, act: Callable[[Client, int], RunDetail], done: str = "") -> click.Command:
+def run_action(name: str, summary: str, act: Callable[..., RunDetail], done: str = "") -> click.Command:
     """A command that does one thing to each of some runs. With one run, --json prints it alone."""
 
     @click.command(name, help=summary)
     @click.argument("ids", metavar="RUN...", nargs=-1, required=True, type=RUN_ID)
     @json_option
-    def command(ids: Sequence[int], as_json: bool) -> None:
+    def command(ids: Sequence[int], as_json: bool, **options: object) -> None:
         client, changed = Client(), []
         for run_id in ids:
             try:
-                run = act(client, run_id)
+                run = act(client, run_id, **options)
             except (Conflict, NotFound) as error:
                 complain(error)
                 continue
@@ -103,6 +103,8 @@ def print_run(run: RunDetail) -> None:
             "detail": run.detail,
             "health": run.health,
             "progress": run.progress,
+            **_long_lived_facts(run),
+            "children": _counted(run),
             "trigger": run.trigger,
             "parent": run.parent,
             "key": run.key,
@@ -116,6 +118,10 @@ def print_run(run: RunDetail) -> None:
             "result": _masked(run, run.result),
         }
     )
+    if run.graph:
+        say("")
+        steps = ((step.name, step.run, step.state, step.reason, " ".join(step.needs) or None) for step in run.graph)
+        print_table(("step", "run", "state", "reason", "needs"), steps)
     if run.attempts:
         say("")
         rows = (
@@ -125,6 +131,24 @@ def print_run(run: RunDetail) -> None:
         print_table(("attempt", "outcome", "reason", "started", "took", "worker"), rows)
     if run.error:
         say(f"\n{run.error.rstrip()}")
+
+
+def _counted(run: RunSummary) -> str | None:
+    if run.children is None:
+        return None
+    counts = (f"{count:,} {name}" for name, count in run.children.raw.items() if count and name != "open")
+    return ", ".join([*counts, *["open"] * run.children.open]) or None
+
+
+def _long_lived_facts(run: RunDetail) -> dict[str, object]:
+    facts: dict[str, object] = {}
+    if stepping := run.stepping:
+        facts |= {"steps": stepping.steps, "continuation": _masked(run, stepping.continuation)}
+        facts["wakes"] = f"{stepping.wakes}, of which the last step saw {stepping.wakes_seen}"
+    if release := run.release:
+        facts["release"] = release.state + (f" by {release.released_by}" if release.released_by else "")
+        facts |= {"evidence": release.evidence, "observed": moment(release["observed_at"]), "then": release.next_state}
+    return facts
 
 
 def _masked(run: RunDetail, value: object) -> object:

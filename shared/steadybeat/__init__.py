@@ -2,13 +2,16 @@
 
 from typing import TYPE_CHECKING
 
-from steadybeat.context import Fail, Retry, Run, Skip, Stopped, current_run
+from steadybeat.context import Fail, Retry, Run, Shard, Skip, Stopped, current_run
+from steadybeat.declaring import pool, step, workflow
 from steadybeat.handlers import handler, job
+from steadybeat.long_lived import Continue, EndedAttempt, Evidence, Park, Pause
 from steadybeat.model.errors import (
     Conflict,
     Forbidden,
     Invalid,
     NotFound,
+    RunFailed,
     StaleRevision,
     SteadybeatError,
     StillRunning,
@@ -31,12 +34,19 @@ else:
 __all__ = [
     "Client",
     "Conflict",
+    "Continue",
+    "EndedAttempt",
+    "Evidence",
     "Fail",
     "Forbidden",
     "Invalid",
     "NotFound",
+    "Park",
+    "Pause",
     "Retry",
     "Run",
+    "RunFailed",
+    "Shard",
     "Skip",
     "StaleRevision",
     "SteadybeatError",
@@ -47,4 +57,7 @@ __all__ = [
     "current_run",
     "handler",
     "job",
+    "pool",
+    "step",
+    "workflow",
 ]

@@ -12,7 +12,11 @@ BODIES = {
     "preview_schedule": {"schedule": {"every": 7}},
     "pause_jobs": {"names": ["a"]},
     "resume_jobs": {"names": ["a"]},
-    "submit_run": {"handler": "h"},
+    "submit_run": {"steps": [{"name": "a", "handler": "h"}]},
+    "submit_batch": {"items": [{"key": "a", "handler": "h"}]},
+    "append_to_batch": {"items": [{"key": "b", "handler": "h"}]},
+    "start_backfill": {"from": "2020-01-01", "to": "2020-01-01"},
+    "put_pool": {"rate": 5},
     "rerun_dead_letters": {"ids": [10**9]},
     "discard_dead_letters": {"all": True},
     "create_token": {"name": "a", "role": "viewer"},
@@ -42,6 +46,7 @@ def test_every_call_answers_as_documented(api, client):
     document = api.http.get("/openapi.json").json()
     client.put_job("a", handler="h")
     client.put_calendar("a", dates=["2040-01-01"])
+    client.put_pool("a", capacity=1)
     for route in sorted(ROUTES, key=lambda route: route.method == "DELETE"):
         api.add_worker(heard_ago=60 if route.name == "release_run" else -600, handlers={"h": {}})
         run_id = api.trigger("a") if route.method != "DELETE" else None
@@ -49,7 +54,11 @@ def test_every_call_answers_as_documented(api, client):
             api.claim(run_id)
         elif run_id:
             api.fail(run_id)
+        if "/batches/" in route.path:
+            run_id = client.submit_batch([], open=True).id
         url = api.url + route.path.format(name="a", run_id=run_id)
+        if route.name == "preview_backfill":
+            url += "?from=2020-01-01&to=2020-01-01"
         reply = api.http.request(route.method, url, json=BODIES.get(route.name))
         documented = document["paths"][route.path][route.method.lower()]["responses"].get(str(reply.status_code))
         assert documented, (route.name, reply.text)

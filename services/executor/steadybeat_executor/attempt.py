@@ -8,38 +8,40 @@ from typing import Any
 
 from steadybeat.context import CURRENT, Run
 from steadybeat.handlers import Handler
+from steadybeat.long_lived import NextStep
 from steadybeat.model import data
 from steadybeat.model.endings import Ending, Outcome
 from steadybeat.model.policy import load_policy
 from steadybeat.model.runs import QueuedRun
 from steadybeat.store.transaction import Values
-from steadybeat_executor import verdicts
+from steadybeat_executor import steps, verdicts
 from steadybeat_executor.board import Entry, Stop
 from steadybeat_executor.transcript import Transcript
 
+Wake = Callable[[dict[str, Any]], list[int]]
 ATTEMPT: ContextVar["Attempt | None"] = ContextVar("steadybeat_attempt", default=None)
 
 
 @lru_cache(maxsize=1024)
-def _limits(policy_text: str) -> tuple[int, int, int, bool]:
+def _limits(policy_text: str) -> tuple[int, int, int, bool, bool]:
     policy = load_policy(policy_text)
     timeout, lease, grace = (
         int((seconds or 0) * 1e9) for seconds in (policy.timeout, policy.lease_seconds, policy.stop_grace)
     )
-    return timeout, lease, grace, policy.exclusive
+    return timeout, lease, grace, policy.exclusive, policy.under_lock
 
 
 class Attempt:
-    __slots__ = ("_began", "claim", "ending", "entry", "gated", "handler", "run", "stop", "token", "transcript")
+    __slots__ = ("_began", "claim", "ending", "entry", "gated", "handler", "run", "stop", "token", "transcript", "wake")
     ending: Ending
 
-    def __init__(self, run: QueuedRun, handler: Handler, entry: Entry, token: int, worker: str) -> None:
-        self.run, self.handler, self.entry, self.token = run, handler, entry, token
+    def __init__(self, run: QueuedRun, handler: Handler, entry: Entry, token: int, worker: str, wake: Wake) -> None:
+        self.run, self.handler, self.entry, self.token, self.wake = run, handler, entry, token, wake
         self.transcript: Transcript | None = None
         self.stop: Stop | None = None
         """Set once the handler has been told to stop."""
-        timeout, lease, grace, exclusive = _limits(run.policy)
-        self.gated = exclusive or bool(run.pool or run.ordering_key)
+        timeout, lease, grace, exclusive, under_lock = _limits(run.policy)
+        self.gated = exclusive or under_lock or bool(run.pool or run.ordering_key)
         self.claim: Values = {"claim_id": run.id, "claim_token": token, "attempt": run.attempt, "worker": worker}
         if exclusive:
             self.claim["overlap_lock"] = run.job
@@ -51,7 +53,7 @@ class Attempt:
     def call(self) -> Any:
         """In a context of the attempt's own."""
         ATTEMPT.set(self)
-        CURRENT.set(Run(self.run, self._report))
+        CURRENT.set(Run(self.run, self._report, self.wake))
         function: Callable[..., Any] = self.handler.function
         args, kwargs = data.call_arguments(data.load(self.run.args))
         return function(*args, **kwargs)
@@ -73,6 +75,8 @@ class Attempt:
                 self.ending.error = verdicts.trace(error, verdicts.sanitiser_for(self.run.args), heading)
         elif error is not None:
             self.ending = verdicts.raised(self.entry, error, verdicts.sanitiser_for(self.run.args))
+        elif isinstance(result, NextStep):
+            self.ending = steps.ending(self.run, self.handler, self.token, result)
         else:
             self.ending = Ending(self.run.id, self.token, Outcome.SUCCEEDED, result=data.dump_result(result))
         self.ending.duration = duration

@@ -14,9 +14,11 @@ from steadybeat.handlers import Handler
 from steadybeat.model.errors import Unavailable
 from steadybeat.model.policy import load_policy
 from steadybeat.model.runs import QueuedRun
+from steadybeat.model.wakes import load_wake
 from steadybeat.runtime.backend import LARGEST_PACK, Backend
 from steadybeat.runtime.broker import AttemptEvents, Pack
 from steadybeat.runtime.loops import Loop
+from steadybeat.runtime.waking import wake
 from steadybeat.store import claims
 from steadybeat_executor import processes
 from steadybeat_executor.board import Board
@@ -61,7 +63,7 @@ class Child:
         self._events = AttemptEvents(given.broker_url, given.worker_id)
         self._ledger = Ledger(self._backend)
         self._capture = Capture(given.spools[index], self._backend)
-        self._roster = Roster(self._slot, given.handlers, given.worker_id, self._events)
+        self._roster = Roster(self._slot, given.handlers, given.worker_id, self._events, self._wake)
         self._coroutines = Coroutines()
         parts = (given.board, self._slot, self._roster, self._ledger)
         self._in_turn = InTurn(*parts, self._capture, self._coroutines, given.worker_id)
@@ -98,6 +100,9 @@ class Child:
         self._roster.log_burst()
         return _FLUSH_SECONDS
 
+    def _wake(self, raw: object) -> list[int]:
+        return wake(self._backend, load_wake(raw))
+
     def _runnable(self, pack: Pack) -> list[QueuedRun]:
         handlers = self._given.handlers
         runs = self._ledger.read_pack(pack.run_ids[:LARGEST_PACK])
@@ -107,10 +112,11 @@ class Child:
         return runs
 
     def _may_share(self, run: QueuedRun) -> bool:
-        if not self._given.handlers[run.handler].is_async or run.pool or run.ordering_key or run.solo:
+        handler = self._given.handlers[run.handler]
+        if not handler.is_async or handler.release or run.pool or run.ordering_key or run.solo:
             return False
         policy = load_policy(run.policy)
-        return policy.idempotent and not policy.exclusive
+        return policy.idempotent and not (policy.exclusive or policy.under_lock)
 
     def _run_together(self, pack: Pack, runs: Sequence[QueuedRun]) -> None:
         self._show(pack, runs)

@@ -11,6 +11,7 @@ from contextlib import suppress
 import structlog
 from celery.worker import state as celery_state
 
+from steadybeat.declaring import POOLS
 from steadybeat.handlers import JOBS
 from steadybeat.model.errors import SteadybeatError, Unavailable
 from steadybeat.runtime.backend import Backend
@@ -18,7 +19,7 @@ from steadybeat.runtime.health import serve_health
 from steadybeat.runtime.identity import new_node
 from steadybeat.runtime.logs import configure_logging
 from steadybeat.runtime.loops import STUCK_SECONDS, Loop
-from steadybeat.store import claims, declarations, nodes
+from steadybeat.store import claims, declarations, nodes, pool_controls
 from steadybeat.store.transaction import Tx
 from steadybeat_executor import processes
 from steadybeat_executor.board import Board
@@ -83,6 +84,7 @@ def _work(
     loops.append(Loop("watchdog", stand_in))
 
     def announce(tx: Tx) -> None:
+        pool_controls.create_missing(tx, POOLS, node.id)
         declarations.declare(tx, digests)
         nodes.register(tx, node)
         claims.offer_handlers(tx, handlers)

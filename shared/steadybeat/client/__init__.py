@@ -2,12 +2,15 @@
 
 from steadybeat.client.calendars import Calendars
 from steadybeat.client.dead_letters import DeadLetters
+from steadybeat.client.families import Families
 from steadybeat.client.installation import Installation
 from steadybeat.client.jobs import Jobs
+from steadybeat.client.long_lived import LongLived
+from steadybeat.client.pools import Pools
 from steadybeat.client.runs import Runs
 
 __all__ = ["Client"]
 
 
-class Client(Jobs, Runs, DeadLetters, Calendars, Installation):
+class Client(Jobs, Runs, Families, LongLived, Pools, DeadLetters, Calendars, Installation):
     """`url` and `token` default to STEADYBEAT_URL and STEADYBEAT_TOKEN. One client can serve many threads."""

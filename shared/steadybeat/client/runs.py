@@ -19,7 +19,7 @@ _PATIENCE = 60
 class Runs(Connection):
     def submit(
         self,
-        handler: str,
+        handler: str | None,
         args: Any = None,
         *,
         run_at: datetime | str | None = None,
@@ -78,11 +78,13 @@ class Runs(Connection):
     def run_history(self, run: RunOrId, *, limit: int | None = None) -> Iterator[Event]:
         return self._list(Event, f"{_path(run)}/history", limit)
 
-    def cancel(self, run: RunOrId) -> RunDetail:
-        return RunDetail(self.request("POST", f"{_path(run)}/cancel"))
+    def cancel(self, run: RunOrId, *, force: bool = False) -> RunDetail:
+        """A stepped run finishes the step that it is in, unless `force` is set."""
+        return RunDetail(self.request("POST", f"{_path(run)}/cancel", {"force": True} if force else None))
 
-    def rerun(self, run: RunOrId, *, idempotency_key: str | None = None) -> RunDetail:
-        return RunDetail(self._create(f"{_path(run)}/rerun", None, idempotency_key))
+    def rerun(self, run: RunOrId, *, children: str | None = None, idempotency_key: str | None = None) -> RunDetail:
+        """For a parent run, `children` is "failed" or "all"."""
+        return RunDetail(self._create(f"{_path(run)}/rerun", {"children": children}, idempotency_key))
 
     def discard(self, run: RunOrId) -> RunDetail:
         return RunDetail(self.request("POST", f"{_path(run)}/discard"))
@@ -102,4 +104,8 @@ class Runs(Connection):
 
 
 def _path(run: RunOrId) -> str:
-    return f"/runs/{segment(run.id if isinstance(run, RunSummary) else run)}"
+    return f"/runs/{run_segment(run)}"
+
+
+def run_segment(run: RunOrId) -> str:
+    return segment(run.id if isinstance(run, RunSummary) else run)

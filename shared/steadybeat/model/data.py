@@ -6,6 +6,7 @@ from typing import Any
 from steadybeat.model import limits
 
 UNSTORABLE = "$unstorable"
+UNSTORABLE_PREFIX = f'{{"{UNSTORABLE}":'
 POSITIONAL = "*"
 
 # The standard library, because it keeps integers of any size. ASCII, because databases refuse NUL and lone surrogates.

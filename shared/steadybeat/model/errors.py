@@ -41,6 +41,10 @@ class Unavailable(SteadybeatError):
     """The database or the broker cannot be used right now."""
 
 
+class RunFailed(SteadybeatError):
+    """A run whose result was asked for did not succeed."""
+
+
 class StillRunning(SteadybeatError, TimeoutError):
     """A wait for a run gave up. The run itself carries on."""
 

@@ -83,8 +83,8 @@ class Checked(fields.Field[Any]):
 
 
 class Text(Checked):
-    def __init__(self, doc: str = "", required: bool = False, length: int = limits.NAME_LENGTH) -> None:
-        super().__init__({"type": "string", "minLength": 1, "maxLength": length}, doc, required)
+    def __init__(self, doc: str = "", required: bool = False, length: int = limits.NAME_LENGTH, **options: Any) -> None:
+        super().__init__({"type": "string", "minLength": 1, "maxLength": length}, doc, required, **options)
         self.length = length
 
     def parse(self, value: Any) -> str:
@@ -153,6 +153,21 @@ class Seconds(Checked):
         if type(value) not in (int, float) or not self.low <= value <= self.high:
             raise ValidationError(f"must be a number of seconds from {self.low} to {self.high:,}, not {shown(value)}")
         return math.floor(value) if value % 1 == 0 else float(value)
+
+
+class Many(Checked):
+    """A list. Given a schema instead of a field, it leaves the items for the caller's quicker loader."""
+
+    def __init__(self, item: Checked | type[Strict], most: int, doc: str = "", **options: Any) -> None:
+        super().__init__({"type": "array", "maxItems": most}, doc, **options)
+        self.item, self.most = item, most
+
+    def parse(self, value: Any) -> Any:
+        if not isinstance(value, list | tuple):
+            raise ValidationError(f"must be a list, not {shown(value)}")
+        if len(value) > self.most:
+            raise ValidationError(f"has {len(value):,} entries; send at most {self.most:,} at a time")
+        return [self.item.parse(item) for item in value] if isinstance(self.item, Checked) else value
 
 
 class Lease(Checked):

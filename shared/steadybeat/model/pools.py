@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from steadybeat.model.instants import SECOND, micros
 
+LIMITS = ("capacity", "rate", "per", "close_after_failures", "close_for")
 _MOST_AT_ONCE = 1_000
 _CATCH_UP = SECOND // 20
 

@@ -229,7 +229,36 @@ class Attempt(Reply):
     late: bool
 
 
+class Stepping(Reply):
+    steps: int
+    continuation: Any
+    wakes: int
+    wakes_seen: int
+
+
+class Release(Reply):
+    state: str
+    attempt: int
+    process_ended: bool
+    evidence: str | None
+    observed_at: datetime | None
+    checks: int
+    check_run: int | None
+    next_check_at: datetime | None
+    ended_at: datetime | None
+    released_at: datetime | None
+    released_by: str | None
+    next_state: str | None
+    next_reason: str | None
+
+
+class Woken(Reply):
+    woken: list[int]
+
+
 class RunDetail(RunSummary, RunPolicy):
+    stepping: Stepping | None
+    release: Release | None
     args: Any
     result: Any
     error: str | None

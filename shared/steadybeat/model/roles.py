@@ -3,6 +3,7 @@
 from typing import Final, NamedTuple
 
 from steadybeat.model.errors import Forbidden
+from steadybeat.model.workflows import actions
 
 VIEWER: Final = "viewer"
 OPERATOR: Final = "operator"
@@ -24,6 +25,7 @@ class Caller(NamedTuple):
         if not self.has(role):
             raise Forbidden(f"token {self.name!r} has role {self.role}, but {action} needs {role}; use such a token")
 
-    def require_for_handler(self, handler: str | None, action: str) -> None:
-        if handler in ADMIN_HANDLERS:
-            self.require(ADMIN, f"{action} with handler {handler!r}")
+    def require_for_handler(self, handler: str | None, action: str, steps: str | None = None) -> None:
+        for name in (handler, *(each["handler"] for each in actions(steps))):
+            if name in ADMIN_HANDLERS:
+                self.require(ADMIN, f"{action} with handler {name!r}")

@@ -23,3 +23,15 @@ class QueuedRun(NamedTuple):
     context: str | None
     linked: bool | None
     solo: bool | None
+    continuation: str | None
+    steps_done: int | None
+    wakes: int | None
+    inputs: "list[Input] | None"
+    """For a step, how the steps that it needs ended. It is not a column."""
+
+
+class Input(NamedTuple):
+    name: str
+    state: str
+    detail: str | None
+    result: str | None

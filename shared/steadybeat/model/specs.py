@@ -38,4 +38,8 @@ CONFIGURATION = ("handler", "args", "policy", "ordering_key", "steps", "labels",
 def changed_fields(before: object, after: object) -> list[str]:
     """Compare two things that have a job's attributes."""
     pairs = ((name, getattr(before, name), getattr(after, name)) for name in CONFIGURATION)
-    return [name for name, old, new in pairs if old != new and not (name == "args" and data.same(old, new))]
+    return [name for name, old, new in pairs if old != new and not _reordered(name, old, new)]
+
+
+def _reordered(name: str, old: str | None, new: str | None) -> bool:
+    return name in ("args", "steps") and old is not None and new is not None and data.same(old, new)

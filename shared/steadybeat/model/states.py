@@ -34,6 +34,14 @@ class Reason:
     WAITING_FOR_POOL: Final = "waiting_for_pool"
     WAITING_FOR_STEPS: Final = "waiting_for_steps"
     RESTORED: Final = "restored"  # Held for a person; also on the summary of the instants since the backup.
+    NEXT_STEP: Final = "next_step"
+    PARKED: Final = "parked"
+    WOKEN: Final = "woken"
+    RESUMED: Final = "resumed"
+    AWAITING_RELEASE: Final = "awaiting_release"
+    # Pending when a step asked for a person, skipped when its job was paused.
+    PAUSED: Final = "paused"
+    BETWEEN_STEPS: Final = (NEXT_STEP, PARKED, WOKEN, PAUSED)
     # Shown for a queued run, and never stored.
     WAITING_FOR_WORKER: Final = "waiting_for_worker"
     # Pending when the job moves excluded instants, skipped otherwise.
@@ -43,7 +51,6 @@ class Reason:
     ALREADY_QUEUED: Final = "already_queued"
     BACKLOG: Final = "backlog"
     MISFIRED: Final = "misfired"
-    PAUSED: Final = "paused"
     EXPIRED: Final = "expired"
     HANDLER_SKIPPED: Final = "handler_skipped"
     CHAIN_STOPPED: Final = "chain_stopped"
@@ -52,6 +59,8 @@ class Reason:
     CANCELLED_BEFORE_START: Final = "cancelled_before_start"
     CANCELLED_WHILE_WAITING: Final = "cancelled_while_waiting"
     CANCELLED_WHILE_RUNNING: Final = "cancelled_while_running"
+    CANCELLED_AT_STEP_BOUNDARY: Final = "cancelled_at_step_boundary"
+    CANCELLED_BY_FORCE: Final = "cancelled_by_force"
     REPLACED: Final = "replaced"
     PARENT_CANCELLED: Final = "parent_cancelled"
     CHILDREN_CANCELLED: Final = "children_cancelled"
@@ -67,6 +76,7 @@ class Reason:
     STEP_FAILED: Final = "step_failed"
     COMPENSATION_FAILED: Final = "compensation_failed"
     RESULT_UNSTORABLE: Final = "result_unstorable"
+    STEP_REFUSED: Final = "step_refused"
     # Why it was lost.
     CRASHED: Final = "crashed"
     LEASE_EXPIRED: Final = "lease_expired"
@@ -79,6 +89,7 @@ class Trigger:
     SUBMIT: Final = "submit"
     BACKFILL: Final = "backfill"
     PARENT: Final = "parent"
+    RELEASE: Final = "release"
 
 
 class Kind:

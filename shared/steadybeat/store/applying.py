@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from sqlalchemy import select
 
-from steadybeat.model import limits
+from steadybeat.model import data, limits
 from steadybeat.model.errors import Invalid
 from steadybeat.model.roles import Caller
 from steadybeat.model.specs import JobSpec
@@ -39,11 +39,13 @@ def authorise(caller: Caller, spec: JobSpec, saved: Saved) -> None:
     """Comes after the save, which shows under its lock what changed. A refusal rolls the save back."""
     if saved.change != "unchanged":
         for handler in saved.differences.get("handler", [spec.handler]):
-            caller.require_for_handler(handler, f"saving job {spec.name!r}")
+            caller.require_for_handler(handler, f"saving job {spec.name!r}", spec.steps)
+        if old_steps := saved.differences.get("steps", [None])[0]:
+            caller.require_for_handler(None, f"saving job {spec.name!r}", data.canonical(old_steps))
 
 
 def delete(tx: Tx, names: Collection[str], caller: Caller) -> list[Saved]:
     found = jobs.lock_jobs(tx, names)
     for job in found.values():
-        caller.require_for_handler(job.handler, f"deleting job {job.name!r}")
+        caller.require_for_handler(job.handler, f"deleting job {job.name!r}", job.steps)
     return [Saved(name, found[name].revision, "deleted", {}) for name in jobs.remove(tx, found, caller.name)]

@@ -2,22 +2,40 @@
 
 from collections.abc import Collection, Sequence
 
-from sqlalchemy import select, update
+from sqlalchemy import null, select, update
 
 from steadybeat.model.instants import SECOND
-from steadybeat.model.runs import QueuedRun
+from steadybeat.model.runs import Input, QueuedRun
 from steadybeat.model.states import Reason, State
+from steadybeat.model.workflows import On
 from steadybeat.store import nodes, transitions
-from steadybeat.store.tables import runs
+from steadybeat.store.alerts.opening import report_no_handler
+from steadybeat.store.tables import edges, runs
 from steadybeat.store.transaction import Tx, Values
 
 _NO_HANDLER_SOONEST, _NO_HANDLER_LATEST = SECOND // 10, 60 * SECOND
 _PAIR = (transitions.SUCCEED, transitions.CLAIM)
-_QUEUED = select(*(runs.c[name] for name in QueuedRun._fields)).where(transitions.in_state(State.QUEUED))
+_QUEUED = select(*(runs.c[name] for name in QueuedRun._fields[:-1]), null()).where(transitions.in_state(State.QUEUED))
 
 
 def read_pack(tx: Tx, ids: Collection[int]) -> list[QueuedRun]:
-    return sorted(map(QueuedRun._make, tx.rows(_QUEUED.where(tx.among(runs.c.id, ids)))))
+    pack = sorted(map(QueuedRun._make, tx.rows(_QUEUED.where(tx.among(runs.c.id, ids)))))
+    if steps := [run.id for run in pack if run.context and '"needs":' in run.context]:
+        inputs = _inputs(tx, steps)
+        return [run._replace(inputs=inputs.get(run.id)) for run in pack]
+    return pack
+
+
+def _inputs(tx: Tx, step_ids: Collection[int]) -> dict[int, list[Input]]:
+    """Read here rather than copied into each step, so that a result is stored once however many steps need it."""
+    links = select(edges.c.run_id, edges.c.needs_id).where(edges.c.fires_on != On.AFTER)
+    found = tx.rows(links.where(tx.among(edges.c.run_id, step_ids)))
+    ends = select(runs.c.id, runs.c.key, runs.c.state, runs.c.detail, runs.c.result)
+    by_id = {end[0]: Input(*end[1:]) for end in tx.rows(ends.where(tx.among(runs.c.id, {need for _, need in found})))}
+    inputs: dict[int, list[Input]] = {}
+    for step_id, need in found:
+        inputs.setdefault(step_id, []).append(by_id[need])
+    return inputs
 
 
 def arguments(tx: Tx, run_id: int) -> str:
@@ -62,6 +80,7 @@ def await_handler(tx: Tx, unrunnable: Sequence[QueuedRun]) -> None:
             age = tx.now - max(run.due_at for run in waiting)
             delay = min(max(age // 4, SECOND), _NO_HANDLER_LATEST)
             detail = f"no worker on queue {queue!r} has handler {handler!r}; start one whose --app registers it"
+            report_no_handler(tx, queue, handler, waiting[0].id, detail)
         transitions.defer(tx, [run.id for run in waiting], Reason.NO_HANDLER, detail, tx.now + delay)
 
 

@@ -32,7 +32,11 @@ def draft(run_id: int, work: "Work | Record", policy: Policy, trigger: str, sche
         row["labels"] = work.labels
     if work.ordering_key:
         row["ordering_key"] = work.ordering_key
-    if policy.pool:
+    if work.steps:
+        row.update(kind=Kind.WORKFLOW, steps=work.steps)
+    elif policy.shards:
+        row["kind"] = Kind.SHARDS
+    elif policy.pool:
         row["pool"] = policy.pool
     if policy.expires:
         row["expires_at"] = now + micros(policy.expires)

@@ -7,8 +7,9 @@ from steadybeat.model.errors import Conflict
 from steadybeat.model.instants import rfc3339
 from steadybeat.model.policy import load_policy
 from steadybeat.model.schedules import build
+from steadybeat.model.schemas import check_fan_out
 from steadybeat.model.states import JobState, Reason, Trigger
-from steadybeat.store import creation, events, planning
+from steadybeat.store import creation, events, planning, watches
 from steadybeat.store.firing import job_draft
 from steadybeat.store.jobs import lock_job, lock_jobs
 from steadybeat.store.tables import jobs
@@ -40,6 +41,7 @@ def resume(tx: Tx, names: Collection[str], actor: str) -> list[str]:
         passed = _skip_passed_one_off(tx, job) if plan["state"] == JobState.FINISHED else None
         resumed.append({"name": job.name, "failures": 0, "last_fired_at": passed or job.last_fired_at} | plan)
     tx.update_many(jobs, resumed)
+    watches.restart(tx, ((job.name, job.policy) for job in paused))
     events.record(tx, *(events.event("job_resumed", job.name, actor=actor) for job in paused))
     return [job.name for job in paused]
 
@@ -50,11 +52,14 @@ def trigger(tx: Tx, name: str, actor: str, args: str | None = None, trace_id: st
     if job.state == JobState.BROKEN:
         raise Conflict(f"job {name!r} is broken: {job.state_detail}")
     policy = load_policy(job.policy)
+    if args:
+        check_fan_out(args, policy.shards, job.steps)
     triggers = Triggers(tx, [name] if policy.exclusive else [])
     row = job_draft(tx.new_ids(1)[0], job, policy, Trigger.MANUAL, tx.now, tx.now)
     row.update(args=args or row["args"], trace_id=trace_id or row["trace_id"])
     triggers.add(row, policy)
     triggers.store()
+    watches.touch(tx, [(name, job.policy)])
     events.record(tx, events.event("run_triggered", name, row["id"], actor))
     return int(row["id"])
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import select
 
+from steadybeat.model import data, workflows
 from steadybeat.model.errors import Invalid, nearest
 from steadybeat.model.policy import load_policy
 from steadybeat.model.specs import Work
@@ -11,16 +12,19 @@ from steadybeat.store.locks import POOL
 from steadybeat.store.tables import calendars, gates
 from steadybeat.store.transaction import Tx
 
-_POOLS = select(gates.c.name).where(gates.c.capacity.is_not(None) | gates.c.rate.is_not(None))
+POOLS = select(gates.c.name).where(gates.c.capacity.is_not(None) | gates.c.rate.is_not(None))
 # ';' follows ':', so this range is exactly the names with the prefix.
-_POOLS = _POOLS.where(gates.c.name > POOL, gates.c.name < POOL[:-1] + ";")
+POOLS = POOLS.where(gates.c.name > POOL, gates.c.name < POOL[:-1] + ";")
 
 
 def check(tx: Tx, items: Sequence[Work], bulk: bool = False) -> None:
     first_use: dict[str, int] = {}
     for index, item in enumerate(items):
         first_use.setdefault(item.policy, index)
-    for field, query, prefix in (("pool", _POOLS, POOL), ("calendar", select(calendars.c.name), "")):
+        if item.steps:
+            for pool in {action["pool"] for action in workflows.actions(item.steps) if "pool" in action}:
+                first_use.setdefault(data.canonical({"pool": pool}), index)
+    for field, query, prefix in (("pool", POOLS, POOL), ("calendar", select(calendars.c.name), "")):
         wanted = {name: index for text, index in first_use.items() if (name := getattr(load_policy(text), field))}
         if not wanted:
             continue

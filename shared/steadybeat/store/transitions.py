@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import BigInteger, ColumnElement, Integer, String, Text, Update, func, literal_column, null, or_
+from sqlalchemy import BigInteger, ColumnElement, String, Text, Update, func, literal_column, null, or_, true
 from sqlalchemy import select as select_statement
 from sqlalchemy import update as update_statement
 
@@ -51,7 +51,7 @@ def _move_and_settle(tx: Tx, ids: Collection[int], expected: Sequence[str], valu
     return _move(tx, ids, expected, values | {"unsettled": True})
 
 
-ROUTING = (runs.c.id, runs.c.queue, runs.c.priority, runs.c.handler, runs.c.attempt)
+ROUTING = (runs.c.id, runs.c.queue, runs.c.priority, runs.c.handler, runs.c.attempt, runs.c.steps_done)
 
 
 def enqueue(tx: Tx, locked: Sequence[Record]) -> None:
@@ -60,7 +60,7 @@ def enqueue(tx: Tx, locked: Sequence[Record]) -> None:
     _move(tx, [run.id for run in locked], WAITING, queued)
     for run in locked:
         # Retries and recoveries travel alone.
-        route = Route(run.queue, run.priority, None if run.attempt else run.handler)
+        route = Route(run.queue, run.priority, None if run.attempt and not run.steps_done else run.handler)
         tx.queued.setdefault(route, []).append(run.id)
 
 
@@ -98,7 +98,7 @@ CLAIM = BulkUpdate(
     {
         "claim_id": BigInteger(),
         "claim_token": BigInteger(),
-        "attempt": Integer(),
+        "attempt": BigInteger(),
         "worker": Text(),
         "overlap_lock": Text(),
     },
@@ -107,10 +107,11 @@ CLAIM = BulkUpdate(
 
 
 def _succeed(row: Fields, _: ColumnElement[int]) -> Update:
-    """running → succeeded, for the holder of the token."""
+    """running → succeeded, for the holder of the token, unless a release comes first."""
     return (
         update_statement(runs)
         .where(runs.c.id == row["id"], runs.c.token == row["token"], runs.c.finished_at.is_(None))
+        .where(runs.c.managed.is_not(true()))
         .values(
             state=_word(State.SUCCEEDED),
             finished_at=runs.c.started_at + row["duration"],
@@ -131,6 +132,27 @@ def leave_attempts(tx: Tx, locked: Sequence[Values]) -> None:
     tx.unsettled += [values["id"] for values in locked]
 
 
+def queue_next_steps(tx: Tx, locked: Sequence[tuple[Record, Values]]) -> None:
+    """running → queued, for stepped runs with nothing to wait for."""
+    queued = _NO_ATTEMPT | {"state": State.QUEUED, "not_before": None, "published_at": tx.now}
+    tx.update_many(runs, [values | queued for _, values in locked])
+    for run, _ in locked:
+        tx.queued.setdefault(Route(run.queue, run.priority, run.handler), []).append(run.id)
+
+
+def await_release(tx: Tx, locked: Values) -> None:
+    """running → pending. It is not settled and keeps its overlap lock, until `leave_attempts` at the release."""
+    waiting = {"state": State.PENDING, "reason": Reason.AWAITING_RELEASE, "detail": None, "finished_at": None}
+    no_attempt = {name: None for name in _NO_ATTEMPT if name != "overlap_lock"}
+    tx.update_many(runs, [locked | no_attempt | waiting])
+
+
+def end_wait(tx: Tx, ids: Collection[int], reason: str, detail: str | None) -> None:
+    """pending → pending, and due now. The caller has checked under the lock what each waited for."""
+    due = {"reason": reason, "detail": detail, "not_before": tx.now, "due_at": tx.now}
+    _move_and_settle(tx, ids, (State.PENDING,), due)
+
+
 def close_waiting(tx: Tx, ids: Collection[int], state: str, reason: str, detail: str | None) -> int:
     """pending, queued → skipped or cancelled."""
     closed = {"state": state, "reason": reason, "detail": detail, "finished_at": tx.now, "expires_at": None}
@@ -139,14 +161,20 @@ def close_waiting(tx: Tx, ids: Collection[int], state: str, reason: str, detail:
 
 def cancel(tx: Tx, ids: Collection[int], detail: str, reason: str | None = None) -> int:
     """A waiting run is cancelled at once. A running one is asked to stop, and keeps what it holds until it has."""
-    locked = lock_runs(tx, ids, (runs.c.id, runs.c.state, runs.c.kind, runs.c.attempt), *UNFINISHED)
-    waiting = [run for run in locked if run.state in WAITING]
-    for started, why in ((False, Reason.CANCELLED_BEFORE_START), (True, Reason.CANCELLED_WHILE_WAITING)):
-        matching = [run.id for run in waiting if bool(run.attempt) == started]
+    facts = (runs.c.id, runs.c.state, runs.c.reason, runs.c.kind, runs.c.attempt, runs.c.steps_done)
+    locked = lock_runs(tx, ids, facts, *UNFINISHED)
+    running: list[Record] = []
+    waiting: dict[str, list[int]] = {}
+    for run in locked:
+        if run.state == State.RUNNING or run.reason == Reason.AWAITING_RELEASE:
+            running.append(run)
+        else:
+            started = Reason.CANCELLED_AT_STEP_BOUNDARY if run.steps_done else Reason.CANCELLED_WHILE_WAITING
+            waiting.setdefault(started if run.attempt else Reason.CANCELLED_BEFORE_START, []).append(run.id)
+    for why, matching in waiting.items():
         close_waiting(tx, matching, State.CANCELLED, reason or why, detail)
-    running = [run for run in locked if run.state == State.RUNNING]
     stop = {"stop": reason or Reason.CANCELLED_WHILE_RUNNING, "detail": detail}
-    _move(tx, [run.id for run in running if run.kind == Kind.TASK], (State.RUNNING,), stop)
+    _move(tx, [run.id for run in running if run.kind == Kind.TASK], UNFINISHED, stop)
     _move_and_settle(tx, [run.id for run in running if run.kind != Kind.TASK], (State.RUNNING,), stop)
     return len(locked)
 
@@ -155,6 +183,25 @@ def start_parents(tx: Tx, ids: Collection[int]) -> None:
     """pending → running. A parent needs no worker: settling it starts its children."""
     started = {"state": State.RUNNING, "started_at": tx.now, "reason": None, "detail": None, "expires_at": None}
     _move_and_settle(tx, ids, (State.PENDING,), _NOT_WAITING | started)
+
+
+def wake_parent(tx: Tx, parent_id: int) -> None:
+    """running → running: it has something to do when it is next settled."""
+    _move_and_settle(tx, [parent_id], (State.RUNNING,), {})
+
+
+def finish_parent(
+    tx: Tx, parent_id: int, state: str, reason: str | None, detail: str | None, result: str | None, group: str | None
+) -> None:
+    """running → succeeded, failed or cancelled, after its last child."""
+    ended = {"state": state, "reason": reason, "detail": detail, "result": result, "error_group": group}
+    _move_and_settle(tx, [parent_id], (State.RUNNING,), ended | {"finished_at": tx.now, "stop": None})
+
+
+def refuse_step(tx: Tx, step_id: int, state: str, reason: str, detail: str) -> bool:
+    """pending → skipped or failed, because of how its needs ended. Its workflow counts it there and then."""
+    ended = {"state": state, "reason": reason, "detail": detail, "finished_at": tx.now}
+    return bool(_move(tx, [step_id], (State.PENDING,), ended))
 
 
 def reopen(tx: Tx, ids: Collection[int], actor: str) -> int:

@@ -5,19 +5,37 @@ from functools import cache
 from steadybeat.model.roles import VIEWER
 from steadybeat_api.openapi import Document, Json
 from steadybeat_api.resources import (
+    backfills,
+    batches,
     calendars,
     dead_letters,
     health,
     job_controls,
     job_edits,
     jobs,
+    long_lived,
     nodes,
+    pools,
     runs,
     tokens,
 )
 from steadybeat_api.routing import Call, Routes
 
-_MODULES = (jobs, job_edits, job_controls, runs, dead_letters, calendars, nodes, tokens, health)
+_MODULES = (
+    jobs,
+    job_edits,
+    job_controls,
+    backfills,
+    runs,
+    batches,
+    long_lived,
+    pools,
+    dead_letters,
+    calendars,
+    nodes,
+    tokens,
+    health,
+)
 ROUTES = Routes("Reference")
 ROUTES.extend(route for module in _MODULES for route in module.routes)
 

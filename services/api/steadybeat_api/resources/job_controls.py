@@ -48,7 +48,8 @@ def trigger_job(call: Call, name: str) -> View:
 
     def trigger(tx: Tx) -> int:
         if args is not None:
-            call.caller.require_for_handler(jobs.lock_job(tx, name).handler, "replacing the arguments of a job")
+            job = jobs.lock_job(tx, name)
+            call.caller.require_for_handler(job.handler, "replacing the arguments of a job", job.steps)
         return job_controls.trigger(tx, name, call.caller.name, args, trace_id())
 
     return create_run(call, trigger)

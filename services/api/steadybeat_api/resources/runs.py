@@ -1,9 +1,10 @@
 """Submitting, reading and steering runs."""
 
 from collections.abc import Callable
+from functools import partial
 
 from steadybeat.model import replies
-from steadybeat.model.fields import Choice, Text, Whole
+from steadybeat.model.fields import Choice, Flag, Strict, Text, Whole
 from steadybeat.model.roles import OPERATOR, VIEWER
 from steadybeat.model.schemas import SubmissionSchema, load_submission
 from steadybeat.model.states import STATES
@@ -32,6 +33,14 @@ class RunQuery(Paging):
     order = Choice(("newest", "oldest"), "Which come first. Default newest.")
 
 
+class Cancel(Strict):
+    force = Flag("Stop a stepped run in the middle of its step.")
+
+
+class Rerun(Strict):
+    children = Choice(("failed", "all"), "For a parent run. Default: those that did not succeed, or all if it did.")
+
+
 @routes.add(
     "POST /runs",
     OPERATOR,
@@ -42,12 +51,12 @@ class RunQuery(Paging):
     headers=(KEY, TRACE),
 )
 def submit_run(call: Call) -> View:
-    """Run a handler once, now or at `run_at`.
+    """Run a handler or a workflow once, now or at `run_at`.
 
     Only an admin submits `command` and `http`.
     """
     submission = load_submission(call.body)
-    call.caller.require_for_handler(submission.handler, "submitting a run")
+    call.caller.require_for_handler(submission.handler, "submitting a run", submission.steps)
     return create_run(call, lambda tx: submissions.submit(tx, submission, trace_id()))
 
 
@@ -81,38 +90,43 @@ def list_run_history(call: Call, run_id: int) -> Page:
     return call.backend.read(lambda tx: events.list_events(tx, run_id=run_id, **call.query))
 
 
-@routes.add("POST /runs/{run_id}/cancel", OPERATOR, replies.RunDetail)
+@routes.add("POST /runs/{run_id}/cancel", OPERATOR, replies.RunDetail, body=Cancel)
 def cancel_run(call: Call, run_id: int) -> View:
     """Cancel a run.
 
-    A waiting run is cancelled at once. A running one shows `cancelling` until its worker has stopped it.
+    A waiting run is cancelled at once. A running one shows `cancelling` until its worker has stopped it,
+    or, if it is stepped, until its step has ended.
     """
-    return _steer(call, run_id, run_controls.cancel)
+    return steer(call, run_id, partial(run_controls.cancel, force=call.body.get("force", False)))
 
 
-@routes.add("POST /runs/{run_id}/rerun", OPERATOR, replies.RunDetail, statuses=(202,), headers=(KEY,))
+@routes.add("POST /runs/{run_id}/rerun", OPERATOR, replies.RunDetail, statuses=(202,), body=Rerun, headers=(KEY,))
 def rerun_run(call: Call, run_id: int) -> View:
     """Run a finished run again, with its id and past attempts."""
 
     def rerun(tx: Tx) -> int:
-        run_controls.rerun(tx, run_id, call.caller.name)
+        run_controls.rerun(tx, run_id, call.caller.name, call.body.get("children"))
         return run_id
 
-    return create_run(call, rerun)
+    run = create_run(call, rerun)
+    # A parent reopens its children after the commit.
+    return get_run(call, run_id) if run["parent"] or run["children"] else run
 
 
 @routes.add("POST /runs/{run_id}/discard", OPERATOR, replies.RunDetail)
 def discard_run(call: Call, run_id: int) -> View:
-    """Close a dead letter without running it."""
-    return _steer(call, run_id, run_controls.discard)
+    """Close a dead letter without running it, or all those of a batch or a backfill."""
+    while call.backend.write(lambda tx: run_controls.discard(tx, run_id, call.caller.name)):
+        pass
+    return get_run(call, run_id)
 
 
 @routes.add("POST /runs/{run_id}/release", OPERATOR, replies.RunDetail)
 def release_run(call: Call, run_id: int) -> View:
-    """Vouch that a silent worker's attempt is over, which frees what it holds."""
-    return _steer(call, run_id, run_controls.release)
+    """Vouch that an attempt on a silent worker, or awaiting release, is over, which frees what it holds."""
+    return steer(call, run_id, run_controls.release)
 
 
-def _steer(call: Call, run_id: int, action: Callable[[Tx, int, str], None]) -> View:
+def steer(call: Call, run_id: int, action: Callable[[Tx, int, str], None]) -> View:
     call.backend.write(lambda tx: action(tx, run_id, call.caller.name))
     return get_run(call, run_id)

@@ -23,8 +23,11 @@ LISTED_ARGS_BYTES = 2_048
 _LAST_CHARACTER = "\U0010ffff"
 _STORED = "name handler schedule description labels ordering_key policy revision state state_detail source failures"
 _COLUMNS = [jobs.c[name] for name in (*_STORED.split(), "next_fire_at", "last_fired_at", "created_at", "updated_at")]
-_FULL = select(*_COLUMNS, jobs.c.args)
-_LIGHT = select(*_COLUMNS, case((func.length(jobs.c.args) <= literal_column(str(LISTED_ARGS_BYTES)), jobs.c.args)))
+_FULL = select(*_COLUMNS, jobs.c.args, jobs.c.steps)
+_SMALL = func.length(jobs.c.args) + func.coalesce(func.length(jobs.c.steps), 0) <= literal_column(
+    str(LISTED_ARGS_BYTES)
+)
+_LIGHT = select(*_COLUMNS, case((_SMALL, jobs.c.args)), case((_SMALL, jobs.c.steps)))
 _ONE = _FULL.where(jobs.c.name == bindparam("name"))
 _schedule = lru_cache(maxsize=1024)(parsed)
 
@@ -127,13 +130,15 @@ def _views(tx: Tx, rows: Sequence[Record], masked: bool) -> list[View]:
 def _view(row: Record, masked: bool) -> View:
     # Unpacking is several times quicker than a row's attributes.
     name, handler, schedule, description, labels, ordering_key, policy, revision, state, detail, *rest = row
-    source, failures, next_fire_at, last_fired_at, created_at, updated_at, stored_args = rest
+    source, failures, next_fire_at, last_fired_at, created_at, updated_at, stored_args, stored_steps = rest
     args, withheld = _arguments(stored_args, masked)
+    steps, steps_withheld = _arguments(stored_steps, masked) if stored_steps else (None, None)
     return {
         "name": name,
         "handler": handler,
         "args": args,
-        "args_withheld": withheld,
+        "steps": steps,
+        "args_withheld": withheld or steps_withheld,
         "schedule": _schedule(schedule),
         "description": description,
         "labels": parsed(labels) or {},

@@ -8,8 +8,9 @@ from sqlalchemy import bindparam, case, select
 from steadybeat.model.endings import Outcome
 from steadybeat.model.instants import SECOND
 from steadybeat.model.sanitiser import Sanitiser, secrets_in
-from steadybeat.model.states import Reason, State
+from steadybeat.model.states import Kind, Reason, State
 from steadybeat.store.nodes import SILENCE
+from steadybeat.store.queries import families, long_lived
 from steadybeat.store.queries.shown import HEALTHY, UNKNOWN, View, parsed, policies, time_of
 from steadybeat.store.run_controls import no_such_run
 from steadybeat.store.tables import attempts, nodes, runs
@@ -22,10 +23,11 @@ _AS_STORED = (
 _TIMES = ("scheduled_for", "created_at", "not_before", "started_at", "finished_at")
 SUMMARY = select(
     *(runs.c[name] for name in (*_AS_STORED, *_TIMES, "parent_id", "labels", "progress", "stop")),
-    case((runs.c.state == State.SKIPPED, runs.c.context)).label("context"),
+    case(((runs.c.state == State.SKIPPED) | (runs.c.kind != Kind.TASK), runs.c.context)).label("context"),
 )
 _SUMMARY_NAMES = SUMMARY.selected_columns.keys()
-_ONE = SUMMARY.add_columns(runs.c.args, runs.c.policy, runs.c.result, runs.c.token).where(runs.c.id == bindparam("id"))
+_ONE = SUMMARY.add_columns(runs.c.args, runs.c.policy, runs.c.result, runs.c.token, *long_lived.COLUMNS)
+_ONE = _ONE.where(runs.c.id == bindparam("id"))
 _ATTEMPTS = select(attempts).where(attempts.c.run_id == bindparam("id")).order_by(attempts.c.number)
 _ENDED = select(*(attempts.c[name] for name in ("run_id", "number", "worker", "started_at", "finished_at")))
 # A queued run keeps the reason it last waited for. Only these still say something about it.
@@ -44,9 +46,11 @@ def get_run(tx: Tx, run_id: int, masked: bool = True) -> View:
     return {
         **summary,
         **policies(run["policy"], False),
+        **long_lived.details(tx, run, mask),
         "args": mask(args),
         "result": mask(parsed(run["result"])),
         "error": history[-1]["error"] if history and run["state"] != State.SUCCEEDED else None,
+        "graph": families.graph(tx, run_id) if run["kind"] == Kind.WORKFLOW else None,
         "attempts": [
             _attempt(attempt, summary["scheduled_for"], mask(parsed(attempt["result"]))) for attempt in history
         ],
@@ -102,6 +106,7 @@ def _summary(tx: Tx, run: Values, last_attempt: Values | None, heard: dict[str, 
         labels=parsed(run["labels"]) or {},
         progress=parsed(run["progress"]),
         missed=(parsed(run["context"]) or {}).get("missed"),
+        children=None if run["kind"] == Kind.TASK else families.counts(run["context"]),
         worker=attempt["worker"],
         started_at=time_of(attempt["started_at"]),
         duration=_duration(attempt),
