@@ -42,7 +42,7 @@ class Backend:
     def write(self, work: Callable[[Tx], T]) -> T:
         """Returns once `work` is committed. What follows the commit cannot fail it: a scheduler would make it up."""
         result, tx = self.database.write(lambda tx: (work(tx), tx))
-        self._publish(tx)
+        self.publish_queued(tx)
         self.settle(tx.unsettled)
         return result
 
@@ -58,7 +58,7 @@ class Backend:
             except Exception:
                 log.exception("could not settle runs")
                 return
-            self._publish(tx)
+            self.publish_queued(tx)
             waiting = waiting[settling.BATCH :] + tx.unsettled
 
     def publish(self, packs: Sequence[Pack]) -> None:
@@ -75,7 +75,7 @@ class Backend:
         self.database.close()
         self.broker.close()
 
-    def _publish(self, tx: Tx) -> None:
+    def publish_queued(self, tx: Tx) -> None:
         if tx.queued:
             self.publish(list(self._packs(tx)))
 

@@ -44,6 +44,22 @@ def admit_due(tx: Tx, limit: int) -> int:
     return len(locked)
 
 
+def crowded_instant(tx: Tx, soonest: int, latest: int, size: int) -> int | None:
+    """An instant in that span from now for which at least `size` runs wait."""
+    ahead = select(runs.c.not_before).where(runs.c.not_before.between(tx.now + soonest, tx.now + latest))
+    instant: int | None = tx.value(ahead.order_by(runs.c.not_before).offset(size - 1).limit(1))
+    crowded = instant and tx.value(ahead.where(runs.c.not_before == instant).offset(size - 1).limit(1))
+    return instant if crowded else None
+
+
+def queue_for(tx: Tx, instant: int, limit: int) -> None:
+    """Queue runs that wait for nothing but this instant, as of that instant. The caller publishes them then."""
+    ungated = (runs.c.kind == Kind.TASK, runs.c.pool.is_(None), runs.c.ordering_key.is_(None))
+    waiting = select(*transitions.ROUTING).where(runs.c.not_before == instant, runs.c.reason == Reason.RUN_AT, *ungated)
+    tx.now = instant
+    transitions.enqueue(tx, tx.rows(waiting.limit(limit).with_for_update(skip_locked=True)))
+
+
 def expire_due(tx: Tx, limit: int) -> None:
     due = select(runs.c.id).where(runs.c.expires_at <= tx.now).order_by(runs.c.expires_at)
     ids = tx.values(due.limit(limit).with_for_update(skip_locked=True))
