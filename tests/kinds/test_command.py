@@ -5,7 +5,9 @@ import psutil
 import pytest
 import yaml
 
+from steadybeat import Fail
 from steadybeat.store import job_controls
+from steadybeat_executor.kinds.command import run_command
 from tests.servers import wait_until
 
 
@@ -62,6 +64,12 @@ def test_it_runs_as_another_user(bench):
     nobody = pwd.getpwnam("nobody")
     output = printed(bench, command="id -u; id -G; echo $HOME $LOGNAME", user="nobody")
     assert output.split() == [str(nobody.pw_uid), str(nobody.pw_gid), nobody.pw_dir, "nobody"]
+
+
+def test_a_worker_that_is_not_root_cannot_change_user(monkeypatch):
+    monkeypatch.setattr(os, "geteuid", lambda: 54321)
+    with pytest.raises(Fail, match="needs a worker that runs as root"):
+        run_command(command="true", user="nobody")
 
 
 def test_a_timeout_asks_first_and_then_kills_the_tree(bench):

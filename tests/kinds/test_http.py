@@ -97,6 +97,12 @@ def test_redirects_keep_credentials_within_their_origin(bench, sites):
     assert bench.result("http", {"url": f"{sites.home.url}/to", "expect": [307]})["status"] == 307
 
 
+def test_a_slow_request_is_stopped_by_the_jobs_timeout(bench, sites):
+    run = bench.ended("http", {"url": f"{sites.home.url}/drip"}, idempotent=True, timeout=0.3)
+    assert (run.state, run.reason) == ("failed", "timeout")
+    assert bench.result("http", {"url": sites.home.url})["status"] == 200
+
+
 def test_time_and_size_are_bounded(bench, sites):
     assert "within 0.3 s" in bench.failure("http", {"url": f"{sites.home.url}/drip", "timeout": 0.3})
     assert "bytes" in bench.failure("http", {"url": f"{sites.home.url}/huge"})

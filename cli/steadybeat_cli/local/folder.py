@@ -13,6 +13,7 @@ from sqlalchemy import URL
 
 from steadybeat.model.errors import SteadybeatError
 from steadybeat.runtime.settings import LOCAL_FILE, LOCAL_FOLDER
+from steadybeat_cli.local.supervisor import is_alive
 
 _DATABASE, _BROKER, _LOCK = "steadybeat.db", "broker", "up.lock"
 _PATIENCE_SECONDS = 20
@@ -84,6 +85,6 @@ def _open_lock(folder: Path) -> int:
 
 def _is_running(pid: str) -> bool:
     try:
-        return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
+        return is_alive(psutil.Process(int(pid)))
     except (ValueError, psutil.Error):
         return False

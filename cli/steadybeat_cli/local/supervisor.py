@@ -145,14 +145,14 @@ def _outlive_supervisor(news: int) -> None:
             left += [service, *service.children(recursive=True)]
             service.send_signal(signal.SIGQUIT if name == WORKER else signal.SIGTERM)
     deadline = time.monotonic() + _ORPHAN_SECONDS
-    while (left := list(filter(_is_alive, left))) and time.monotonic() < deadline:
+    while (left := list(filter(is_alive, left))) and time.monotonic() < deadline:
         time.sleep(0.05)
     for process in left:
         with suppress(psutil.Error):
             process.kill()
 
 
-def _is_alive(process: psutil.Process) -> bool:
+def is_alive(process: psutil.Process) -> bool:
     with suppress(psutil.Error):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False
