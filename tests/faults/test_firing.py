@@ -10,6 +10,7 @@ from steadybeat.runtime.identity import new_node
 from steadybeat.store import job_controls, tables
 from steadybeat_scheduler.expire import Contact
 from steadybeat_scheduler.fire import Fire
+from steadybeat_scheduler.wake import Wake
 from tests.faults.watching import assert_each_ran_once, start_all, worker
 from tests.servers import wait_until
 
@@ -87,6 +88,21 @@ def test_a_new_or_edited_job_is_noticed_within_a_quarter_of_a_second(cluster):
     assert 0 < fire() <= 0.25
     cluster.save({"name": "j", "handler": "echo", "schedule": {"every": 0.1}})
     wait_until(lambda: fire() <= 0.1 and cluster.runs())
+
+
+def test_a_run_that_cannot_be_settled_holds_up_no_wait(cluster):
+    damaged, wake = cluster.submit("echo"), Wake(cluster.backend)
+    damage = {"id": damaged, "kind": "batch", "state": "running", "context": "{", "unsettled": True}
+    cluster.backend.write(lambda tx: tx.update_many(tables.runs, [damage]))
+    wake()
+    delayed = cluster.submit("echo", run_at=rfc3339(int((time.time() + 0.2) * SECOND)))
+
+    def admitted():
+        with pytest.raises(ValueError):
+            wake()
+        return cluster.run(delayed).state == "queued"
+
+    wait_until(admitted, 10)
 
 
 @pytest.mark.parametrize(

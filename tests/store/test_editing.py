@@ -161,6 +161,22 @@ def test_a_fixed_delay_outlives_a_cancel_and_stops_at_its_end(world):
     assert world.job().state == "finished"
 
 
+def test_after_a_restore_pausing_and_cancelling_keeps_the_gap_from_running_again(world):
+    policies = ("do_nothing", "fire_once_now", "catch_up")
+    for misfire in policies:
+        world.save(misfire, every=3600, misfire=misfire)
+    world.run_until("10:00")
+    world.jump("15:00:30")
+    for name in policies:
+        world.pause(name)
+    for run in world.runs(state="pending") + world.runs(state="queued"):
+        world.write(run_controls.cancel, run.id, "ann")
+    for name in policies:
+        world.resume(name)
+    world.run_until("16:00")
+    assert [run.instant for run in world.runs() if not run.finished_at] == [at("16:00")] * 3
+
+
 class Deployment:
     def __init__(self, world):
         self._world, self._workers = world, {}

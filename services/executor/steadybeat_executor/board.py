@@ -64,7 +64,7 @@ class Entry:
 class Slot:
     """One pool child."""
 
-    _HEADER = 14
+    _HEADER = 15
     pid = Cell(0)  # Set by the child, and cleared by the reaper once nothing of it is left.
     width = Cell(1)  # Entries past this one are unused.
     shared = Cell(2)  # Its attempts share an event loop.
@@ -74,6 +74,7 @@ class Slot:
     busy = Cell(11)
     pack_taken = Cell(12)  # Written by the reaper: the serial of the pack whose rest it has handed back.
     killed = Cell(13)  # Written by the watchdog.
+    pack_published_at = Cell(14)  # 0 while the pack's other cells are being written.
 
     def __init__(self, words: "memoryview[int]", capacity: int) -> None:
         self.words = words
@@ -88,13 +89,13 @@ class Slot:
     def occupied(self) -> Iterator[Entry]:
         return (entry for entry in self.entries[: self.width] if entry.token)
 
-    def begin_pack(self, queue: int, priority: int, ids: Sequence[int]) -> None:
-        self.pack_length = 0
+    def begin_pack(self, queue: int, priority: int, published_at: int, ids: Sequence[int]) -> None:
+        self.pack_length = self.pack_published_at = 0
         self.pack_serial += 1
         self.pack_queue, self.pack_priority, self.pack_next = queue, priority, 0
         self.pack_began = self.pack_moved_at = time.monotonic_ns()
         struct.pack_into(f"{len(ids)}q", self._ids, 0, *ids)
-        self.pack_length = len(ids)
+        self.pack_length, self.pack_published_at = len(ids), published_at
 
     def advance_pack(self, started: int) -> bool:
         """False means that the rest is no longer this child's."""

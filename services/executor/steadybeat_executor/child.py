@@ -148,7 +148,8 @@ class Child:
         return ()
 
     def _show(self, pack: Pack, runs: Sequence[QueuedRun]) -> None:
-        self._slot.begin_pack(self._given.options.queues.index(pack.queue), pack.priority, [run.id for run in runs])
+        queue = self._given.options.queues.index(pack.queue)
+        self._slot.begin_pack(queue, pack.priority, pack.published_at, [run.id for run in runs])
 
     def _give_up_rest(self) -> None:
         slot = self._slot

@@ -34,9 +34,18 @@ class Heartbeat:
         return _EVERY_SECONDS
 
     def beat(self, state: str) -> None:
-        received = data.canonical([[*lane, at] for lane, at in self._received.copy().items()])
+        received = data.canonical([[*lane, at] for lane, at in self._newest_received().items()])
         if not self._backend.read(lambda tx: nodes.heartbeat(tx, self._node.id, state, received)):
             self._backend.write(lambda tx: nodes.register(tx, self._node))
+
+    def _newest_received(self) -> dict[tuple[str, int], int]:
+        """A shared event loop takes messages that Celery never sees."""
+        newest = self._received.copy()
+        for slot in self._board.slots:
+            at, lane = slot.pack_published_at, (self._node.info["queues"][slot.pack_queue], slot.pack_priority)
+            if at == slot.pack_published_at > newest.get(lane, 0):
+                newest[lane] = at
+        return newest
 
     def _reconcile(self) -> None:
         # An entry is live only after its claim, and stays until its outcome is stored. Hence a look before the query
@@ -45,7 +54,7 @@ class Heartbeat:
         held = self._backend.read(lambda tx: leases.held_by(tx, self._node.id))
         entries = self._entries()
         for run in held:
-            if run.stop and run.token in entries:
+            if run.stop and run.token in entries and not self._may_finish_step(run.handler, run.stop):
                 _ask(entries[run.token], run.token, Stop.CANCEL)
         missing = {token: live[token].run_id for token in live.keys() - {run.token for run in held} if token in entries}
         if missing:
@@ -64,6 +73,9 @@ class Heartbeat:
         self._suspects = {run.token for run in orphans}
         if endings:
             self._backend.write(partial(outcomes.end_attempts, endings=endings))
+
+    def _may_finish_step(self, handler: str, stop: str) -> bool:
+        return stop != Reason.CANCELLED_BY_FORCE and bool(self._node.info["handlers"][handler]["stepped"])
 
     def _entries(self) -> dict[int, Entry]:
         return {entry.token: entry for slot in self._board.slots for entry in slot.occupied()}

@@ -18,13 +18,13 @@ class Wake:
         now, admit_at, expire_at, refill_at, unsettled = self._backend.read(admission.upcoming)
         # A run is its worker's to settle, unless it is still there at the second look.
         abandoned, self._unsettled = unsettled is not None and unsettled == self._unsettled, unsettled
-        if abandoned and write(settling.settle_any) == settling.BATCH:
-            return 0
         if expire_at is not None and expire_at <= now:
             write(lambda tx: admission.expire_due(tx, _BATCH))
         if refill_at is not None and refill_at <= now:
             write(lambda tx: pools.wake_due(tx, 50))
-        if admit_at is not None and admit_at <= now and write(lambda tx: admission.admit_due(tx, _BATCH)):
+        admitted = admit_at is not None and admit_at <= now and write(lambda tx: admission.admit_due(tx, _BATCH))
+        # Last, so that a run which cannot be settled holds up no wait.
+        if (abandoned and write(settling.settle_any) == settling.BATCH) or admitted:
             return 0
         longest = _IDLE_SECONDS if unsettled is None and refill_at is None else _ACTIVE_SECONDS
         waits = [(at - now) / SECOND for at in (admit_at, expire_at, refill_at) if at is not None]
