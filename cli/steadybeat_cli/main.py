@@ -48,6 +48,15 @@ SECTIONS = {
         "pool": ("pool", "Set, list and delete limits on concurrency and rate."),
         "dead-letters": ("dead_letters", "List, group, rerun and discard failed and lost runs."),
     },
+    "Operating": {
+        "console": ("console", "Print a link that opens the console signed in."),
+        "why": ("why", "Say why a job or a run is not running."),
+        "doctor": ("doctor", "Check the whole installation."),
+        "alerts": ("alerts", "List open alerts, or send a test."),
+        "audit": ("audit", "List who changed what."),
+        "replan": ("replan", "Repair jobs after the clock was ahead."),
+        "restored": ("restored", "Make a restored backup safe to start from."),
+    },
 }
 COMMANDS = {name: entry for section in SECTIONS.values() for name, entry in section.items()}
 

@@ -1,7 +1,10 @@
 """Real replies have exactly the documented fields, with the documented types."""
 
 from datetime import datetime
+from functools import partial
 
+from steadybeat.model.endings import Step
+from steadybeat.store import releases
 from steadybeat_api.resources import ROUTES
 
 TYPES = {"string": str, "integer": int, "number": int | float, "boolean": bool, "null": type(None)}
@@ -19,6 +22,7 @@ BODIES = {
     "put_pool": {"rate": 5},
     "rerun_dead_letters": {"ids": [10**9]},
     "discard_dead_letters": {"all": True},
+    "wake_runs": {"jobs": ["a"]},
     "create_token": {"name": "a", "role": "viewer"},
 }
 
@@ -52,6 +56,12 @@ def test_every_call_answers_as_documented(api, client):
         run_id = api.trigger("a") if route.method != "DELETE" else None
         if route.name in ("cancel_run", "release_run"):
             api.claim(run_id)
+        elif route.name == "resume_run":
+            api.end(run_id, "stepped", reason="paused", step=Step("{}", 0))
+        elif route.name == "check_release":
+            claim = {"claim_id": run_id, "claim_token": api.claim(run_id), "attempt": 0}
+            api.backend.write(partial(releases.arm, claim=claim, process="{}", check_timeout=1))
+            api.end(run_id, token=claim["claim_token"])
         elif run_id:
             api.fail(run_id)
         if "/batches/" in route.path:

@@ -8,25 +8,11 @@ from marshmallow import ValidationError
 
 from steadybeat.model import limits
 from steadybeat.model.errors import Invalid
-from steadybeat.model.fields import Checked, Choice, Name, Strict, Text, Whole, shown
+from steadybeat.model.fields import Choice, Name, Strict, Text, Whole, shown
+from steadybeat.model.fields import Many as Many
 
-LAST_ID = 10**18 - 1
+LAST_ID = limits.LAST_ID
 DIGITS = re.compile(r"[0-9]{1,18}")
-
-
-class Many(Checked):
-    """A list. Given a schema instead of a field, it leaves the items for the caller's quicker loader."""
-
-    def __init__(self, item: Checked | type[Strict], most: int, doc: str = "", **options: Any) -> None:
-        super().__init__({"type": "array", "maxItems": most}, doc, **options)
-        self.item, self.most = item, most
-
-    def parse(self, value: Any) -> Any:
-        if not isinstance(value, list):
-            raise ValidationError(f"must be a list, not {shown(value)}")
-        if len(value) > self.most:
-            raise ValidationError(f"has {len(value):,} entries; send at most {self.most:,} at a time")
-        return [self.item.parse(item) for item in value] if isinstance(self.item, Checked) else value
 
 
 class LabelFilter(Many):

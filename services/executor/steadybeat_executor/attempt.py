@@ -13,8 +13,9 @@ from steadybeat.model import data
 from steadybeat.model.endings import Ending, Outcome
 from steadybeat.model.policy import load_policy
 from steadybeat.model.runs import QueuedRun
+from steadybeat.model.secret_references import MARK as SECRET
 from steadybeat.store.transaction import Values
-from steadybeat_executor import steps, verdicts
+from steadybeat_executor import secret_values, steps, verdicts
 from steadybeat_executor.board import Entry, Stop
 from steadybeat_executor.transcript import Transcript
 
@@ -55,7 +56,8 @@ class Attempt:
         ATTEMPT.set(self)
         CURRENT.set(Run(self.run, self._report, self.wake))
         function: Callable[..., Any] = self.handler.function
-        args, kwargs = data.call_arguments(data.load(self.run.args))
+        given = data.load(self.run.args)
+        args, kwargs = data.call_arguments(secret_values.resolve(given) if SECRET in self.run.args else given)
         return function(*args, **kwargs)
 
     def take_stop(self) -> bool:
@@ -79,6 +81,8 @@ class Attempt:
             self.ending = steps.ending(self.run, self.handler, self.token, result)
         else:
             self.ending = Ending(self.run.id, self.token, Outcome.SUCCEEDED, result=data.dump_result(result))
+        if result is not None and SECRET in self.run.args:
+            secret_values.mask_what_it_returned(self.ending)
         self.ending.duration = duration
 
     def open_transcript(self) -> Transcript:

@@ -14,9 +14,10 @@ from steadybeat.model.endings import Ending, Outcome
 from steadybeat.model.errors import Unavailable
 from steadybeat.model.runs import QueuedRun
 from steadybeat.runtime.backend import Backend
-from steadybeat.store import claims, outcomes, output, pools, transitions
+from steadybeat.store import claims, outcomes, output, pools, releases, transitions
 from steadybeat.store.database import Duplicate, Line
 from steadybeat.store.transaction import Tx, Values
+from steadybeat_executor import processes
 from steadybeat_executor.attempt import Attempt
 from steadybeat_executor.capture import echo
 
@@ -44,7 +45,7 @@ class Ledger:
         if ended and not _is_plain_success(ended):
             self.store([ended])
             ended = None
-        if upcoming and upcoming.run.pool:
+        if upcoming and (upcoming.run.pool or upcoming.handler.release):
             self.turn(ended, None)
             self.settle()
             return self._claim_carefully(upcoming)
@@ -84,7 +85,7 @@ class Ledger:
             except Exception:
                 log.exception("could not store outcomes whole, so storing them without their texts")
                 self.write(partial(outcomes.end_attempts, endings=[_bare(attempt.ending) for attempt in group]))
-            echo(chunks)
+            echo(chunks, group)
 
     def settle(self) -> None:
         if self._unsettled:
@@ -97,9 +98,15 @@ class Ledger:
                 return pools.enter(tx, attempt.run.pool, attempt.claim) or claims.renew(tx, attempt.claim)
             return bool(tx.update_many(transitions.CLAIM, [attempt.claim])) or claims.renew(tx, attempt.claim)
 
+        def claim_and_arm(tx: Tx) -> bool:
+            if (claimed := claim(tx)) and attempt.handler.release:
+                process = data.canonical(processes.whereabouts(attempt.claim["worker"]))
+                releases.arm(tx, attempt.claim, process, attempt.handler.release_timeout)
+            return claimed
+
         def renewed_claim() -> bool:
             sent_at = time.monotonic_ns()
-            claimed = self._backend.write(claim)
+            claimed = self._backend.write(claim_and_arm)
             attempt.entry.claimed_at = sent_at
             return claimed
 

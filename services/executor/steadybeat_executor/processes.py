@@ -2,8 +2,11 @@
 
 import os
 import signal
+import socket
 import time
 from contextlib import suppress
+from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -46,6 +49,29 @@ def kill_family(worker_id: str, pid: int, patience: float = 0.2) -> bool:
             return False
         time.sleep(0.005)
     return True
+
+
+def whereabouts(worker_id: str) -> dict[str, Any]:
+    """What `doubt_about` needs to look for this pool child."""
+    return {"worker": worker_id, "pid": os.getpid(), "seen_from": _vantage()}
+
+
+def doubt_about(child: dict[str, Any]) -> str | None:
+    """Why a silent worker's pool child may still be running, or None if all its processes are gone."""
+    if child["seen_from"] != _vantage():
+        return f"worker {child['worker']} is silent, and its processes cannot be seen from the worker that checked"
+    if alive := family(child["worker"], child["pid"]):
+        return f"worker {child['worker']} is silent, and its process {alive[0].pid} still exists"
+    return None
+
+
+def _vantage() -> str:
+    """Equal for two processes that see the same processes: one boot of one machine, one namespace, one user."""
+    try:
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+        return f"{boot}/{Path('/proc/self/ns/pid').readlink()}/{os.getuid()}"
+    except OSError:
+        return f"{socket.gethostname()}/{psutil.boot_time()}/{os.getuid()}"
 
 
 def has_exited(child_pid: int) -> bool:

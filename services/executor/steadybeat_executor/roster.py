@@ -11,20 +11,26 @@ from steadybeat.handlers import Handler
 from steadybeat.model.endings import Outcome
 from steadybeat.model.runs import QueuedRun
 from steadybeat.runtime.broker import AttemptEvents
-from steadybeat_executor.attempt import Attempt
+from steadybeat_executor.attempt import Attempt, Wake
 from steadybeat_executor.board import Slot
+from steadybeat_executor.spans import attempt_class
 
-_FLOWER_STATES = {Outcome.LOST: "failed", Outcome.INTERRUPTED: "retrying"}
+_FLOWER_STATES = {Outcome.LOST: "failed", Outcome.INTERRUPTED: "retrying", Outcome.STEPPED: "succeeded"}
+_WENT_WELL = (Outcome.SUCCEEDED, Outcome.STEPPED)
 _MOST_LOGGED_SINGLY = 20
 log = structlog.get_logger()
 
 
 class Roster:
-    def __init__(self, slot: Slot, handlers: dict[str, Handler], worker: str, events: AttemptEvents) -> None:
+    def __init__(
+        self, slot: Slot, handlers: dict[str, Handler], worker: str, events: AttemptEvents, wake: Wake
+    ) -> None:
+        self._wake = wake
         self._slot, self._handlers, self._worker, self._events = slot, handlers, worker, events
         self._free = slot.entries[::-1]
         # Not from `random`, which a handler may seed.
         self._tokens = count(1 + (int.from_bytes(os.urandom(8)) >> 2))
+        self._new = attempt_class()
         self._successes = 0
         self.held: dict[int, Attempt] = {}
 
@@ -33,7 +39,7 @@ class Roster:
         if entry.index >= self._slot.width:
             self._slot.width = entry.index + 1
         token = next(self._tokens)
-        attempt = self.held[token] = Attempt(run, self._handlers[run.handler], entry, token, self._worker)
+        attempt = self.held[token] = self._new(run, self._handlers[run.handler], entry, token, self._worker, self._wake)
         return attempt
 
     def started(self, attempt: Attempt) -> None:
@@ -46,8 +52,8 @@ class Roster:
             seconds = (ending.duration or 0) / 1e6
             state = _FLOWER_STATES.get(ending.outcome, ending.outcome)
             self._events.finished(f"{run.id}.{run.attempt + 1}", state, seconds, ending.summary)
-            self._successes += ending.outcome == Outcome.SUCCEEDED
-            if ending.outcome != Outcome.SUCCEEDED or self._successes <= _MOST_LOGGED_SINGLY:
+            self._successes += (went_well := ending.outcome in _WENT_WELL)
+            if not went_well or self._successes <= _MOST_LOGGED_SINGLY:
                 _log_end(attempt, seconds)
             self.drop(attempt)
 

@@ -8,6 +8,7 @@ from steadybeat.model import data, limits
 from steadybeat.model.endings import Ending, Outcome
 from steadybeat.model.sanitiser import Sanitiser, secrets_in
 from steadybeat.model.states import Reason
+from steadybeat_executor import secret_values
 from steadybeat_executor.board import Entry, Stop
 
 _OWN_CODE = str(Path(__file__).parent)
@@ -25,11 +26,11 @@ _SIGNALS = (
 
 
 def sanitiser_for(args: str) -> Sanitiser:
-    """It also masks the run's own secret arguments, wherever they appear."""
+    """It also masks the run's own secret arguments and the worker's secrets, wherever they appear."""
     try:
-        return Sanitiser(secrets_in(data.load(args)))
+        return Sanitiser([*secrets_in(data.load(args)), *secret_values.known()])
     except ValueError:
-        return Sanitiser()
+        return Sanitiser(secret_values.known())
 
 
 def stopped(entry: Entry, stop: Stop) -> Ending:
@@ -48,10 +49,14 @@ def raised(entry: Entry, error: BaseException, sanitiser: Sanitiser) -> Ending:
         if isinstance(error, kind):
             ending.outcome, ending.reason, summary = outcome, reason, message or f"the handler raised {name}"
     ending.retry_after = getattr(error, "after", None) if isinstance(error, Retry) else None
-    ending.summary = " ".join(sanitiser.trace(summary, limits.DETAIL_LENGTH).split())
+    ending.summary = line(summary, sanitiser)
     if ending.outcome != Outcome.SKIPPED:
         ending.error = trace(error, sanitiser)
     return ending
+
+
+def line(text: str, sanitiser: Sanitiser) -> str:
+    return " ".join(sanitiser.trace(text, limits.DETAIL_LENGTH).split())
 
 
 def trace(error: BaseException, sanitiser: Sanitiser, heading: str = "") -> str | None:

@@ -6,11 +6,12 @@ from steadybeat.client.families import Families
 from steadybeat.client.installation import Installation
 from steadybeat.client.jobs import Jobs
 from steadybeat.client.long_lived import LongLived
+from steadybeat.client.operating import Operating
 from steadybeat.client.pools import Pools
 from steadybeat.client.runs import Runs
 
 __all__ = ["Client"]
 
 
-class Client(Jobs, Runs, Families, LongLived, Pools, DeadLetters, Calendars, Installation):
+class Client(Jobs, Runs, Families, LongLived, Pools, DeadLetters, Calendars, Operating, Installation):
     """`url` and `token` default to STEADYBEAT_URL and STEADYBEAT_TOKEN. One client can serve many threads."""

@@ -17,6 +17,19 @@ class Outcome:
     LOST: Final = "lost"
     INTERRUPTED: Final = "interrupted"
     """Stopped through no fault of its own."""
+    STEPPED: Final = "stepped"
+    """It did one step, and its run goes on."""
+
+
+@dataclass(slots=True)
+class Step:
+    """What a step leaves for the next. With neither `wait` nor `until`, no time starts that."""
+
+    continuation: str
+    wakes_seen: int
+    pool: str | None = None
+    wait: float | None = None
+    until: int | None = None
 
 
 @dataclass(slots=True)
@@ -31,6 +44,9 @@ class Ending:
     """One sanitised line, for lists and for grouping dead letters."""
     error: str | None = None
     retry_after: float | None = None
+    step: Step | None = None
+    presumed: bool = False
+    """Its worker did not say so, and its process may still be running."""
 
 
 class Move(NamedTuple):
@@ -60,7 +76,7 @@ def next_move(ending: Ending, policy: Policy, retries_used: int, losses: int, st
         if losses + 1 >= limits.LOSSES:
             return Move(State.LOST, reason, counts_loss=True)
         return Move(State.PENDING, Reason.RECOVERY, counts_loss=True)
-    if reason == Reason.HANDLER_FAILED:
+    if reason in (Reason.HANDLER_FAILED, Reason.STEP_REFUSED):
         return Move(State.FAILED, reason)
     if retries_used >= policy.retries:
         exhausted = reason == Reason.RETRY or (reason == Reason.ERROR and policy.retries)

@@ -10,7 +10,7 @@ from typing import Any
 
 from marshmallow import EXCLUDE, Schema, ValidationError, fields, pre_load
 
-from steadybeat.model import data, limits
+from steadybeat.model import data, limits, secret_references
 from steadybeat.model.errors import Invalid, nearest
 from steadybeat.model.instants import from_datetime
 from steadybeat.model.policy import Backoff
@@ -228,7 +228,12 @@ class Arguments(Checked):
         if isinstance(value, dict) and not isinstance(value.get(data.POSITIONAL, []), list | tuple):
             raise ValidationError(f'"{data.POSITIONAL}" holds positional arguments; make it a list')
         try:
-            return data.dump(value, limits.ARGS_BYTES)
+            text = data.dump(value, limits.ARGS_BYTES)
+            if secret_references.MARK in text:
+                secret_references.with_placeholders(value)
+            return text
+        except Invalid as error:
+            raise ValidationError(error.message) from None
         except ValueError as error:
             raise ValidationError(f"cannot be stored: {error}; pass plain JSON, or a reference to the data") from None
 

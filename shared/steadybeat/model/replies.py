@@ -354,6 +354,7 @@ class BackfillPreview(Reply):
 class Token(Reply):
     name: str
     role: str
+    jobs: list[str] | None
     state: str
     created_at: datetime
     expires_at: datetime | None
@@ -367,6 +368,7 @@ class NewToken(Token):
 class Identity(Reply):
     name: str
     role: str
+    jobs: list[str] | None
 
 
 class Alive(Reply):
@@ -382,6 +384,45 @@ class Ready(Alive):
 class Health(Ready):
     broker: str
     workers: int
+
+
+class Why(Reply):
+    reason: str
+    ok: bool
+    answer: str
+    fix: str | None
+    params: dict[str, Any]
+
+
+class Check(Reply):
+    name: str
+    status: str
+    found: str
+    fix: str | None
+
+
+class Checkup(Reply):
+    checks: list[Check]
+
+
+class Alert(Reply):
+    kind: str
+    subject: str
+    job: str | None
+    run_id: int | None
+    headline: str
+    summary: str
+    times: int
+    opened_at: datetime
+    seen_at: datetime
+
+
+class Receiver(Reply):
+    name: str
+    labels: dict[str, str]
+    undelivered: int
+    failures: int
+    sent_at: datetime | None
 
 
 class Problem(Reply):

@@ -14,7 +14,7 @@ from steadybeat.store.tables import ACROSS_ALL_RUNS, nodes, runs
 from steadybeat.store.transaction import Record, Tx
 from steadybeat.store.transitions import in_state, lock_runs
 
-_HELD = select(runs.c.id, runs.c.token, runs.c.stop).where(
+_HELD = select(runs.c.id, runs.c.token, runs.c.stop, runs.c.handler).where(
     ACROSS_ALL_RUNS, runs.c.state == State.RUNNING, runs.c.worker == bindparam("worker")
 )
 _HEARD_AT = select(nodes.c.heartbeat_at).where(nodes.c.id == runs.c.worker).scalar_subquery()
@@ -49,7 +49,8 @@ def ended(tx: Tx, contact: int, after_id: int, limit: int) -> tuple[list[Ending]
         # The claim was a sign of life too.
         if lease is not None and min(contact, now - max(run.heard_at or 0, run.started_at)) >= micros(lease):
             summary = f"worker {run.worker} was silent for its whole lease of {lease:g} s, so the outcome is unknown"
-            endings.append(Ending(run.id, run.token, Outcome.LOST, Reason.LEASE_EXPIRED, summary=summary))
+            lost = Ending(run.id, run.token, Outcome.LOST, Reason.LEASE_EXPIRED, summary=summary, presumed=True)
+            endings.append(lost)
     return endings, found[-1].id if len(found) == limit else 0
 
 

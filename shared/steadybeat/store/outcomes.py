@@ -8,13 +8,14 @@ from sqlalchemy import select
 from steadybeat.model.endings import Ending, Outcome, error_group, next_move
 from steadybeat.model.instants import micros
 from steadybeat.model.policy import Policy, load_policy
-from steadybeat.model.states import DEAD, Reason, State
-from steadybeat.store import transitions
+from steadybeat.model.states import DEAD, Reason, State, Trigger
+from steadybeat.store import releases, stepping, transitions
 from steadybeat.store.tables import attempts, runs
 from steadybeat.store.transaction import Record, Tx, Values
 
 _NEEDED = "id state token attempt worker started_at handler policy stop detail retries_used losses solo"
-_COLUMNS = [runs.c[name] for name in (*_NEEDED.split(), "linked", "parent_id", "error_group", "result")]
+_NEEDED += " linked parent_id error_group result job trigger reason queue priority pool steps_done wakes managed"
+_COLUMNS = [runs.c[name] for name in _NEEDED.split()]
 _chance = random.SystemRandom().random
 
 
@@ -25,24 +26,33 @@ def success(ending: Ending) -> Values:
 def end_attempts(tx: Tx, endings: Sequence[Ending]) -> None:
     """Safe to repeat, so a worker that is unsure of a commit just calls it again."""
     locked = {run.id: run for run in transitions.lock_runs(tx, [ending.run_id for ending in endings], _COLUMNS)}
-    successes, moves, history = [], [], []
+    successes, moves, history, stepped = [], [], [], []
     for ending in endings:
         run = locked.get(ending.run_id)
         if run is None:
             continue
         if run.token != ending.token:
             _store_late(tx, run, ending)
+            if run.reason == Reason.AWAITING_RELEASE:
+                releases.note_late(tx, run, ending)
         elif run.state != State.RUNNING:
             continue
-        elif ending.outcome == Outcome.SUCCEEDED:
+        elif ending.outcome == Outcome.SUCCEEDED and not run.managed:
             successes.append(success(ending))
             if run.linked:
                 tx.unsettled.append(run.id)
         else:
-            moves.append(_move(run, ending, tx.now))
             history.append(attempt_row(run, ending, tx.now))
+            move = stepping.move(tx, run, ending, ending.step) if ending.step else _move(run, ending, tx.now)
+            if run.managed:
+                (releases.note_check if run.trigger == Trigger.RELEASE else releases.hold_back)(tx, run, ending, move)
+            elif ending.step:
+                stepped.append((run, move))
+            else:
+                moves.append(move)
     tx.update_many(transitions.SUCCEED, successes)
     transitions.leave_attempts(tx, moves)
+    stepping.store(tx, stepped)
     tx.insert_many(attempts, history)
 
 
@@ -56,7 +66,7 @@ def _facts(ending: Ending, started_at: int, now: int) -> Values:
         "finished_at": now if ending.duration is None else started_at + ending.duration,
         "outcome": ending.outcome,
         "reason": ending.reason,
-        "error": ending.error or ending.summary,
+        "error": None if ending.step else ending.error or ending.summary,
         "result": ending.result,
     }
 
@@ -96,6 +106,6 @@ def _store_late(tx: Tx, run: Record, ending: Ending) -> None:
     tx.update_many(attempts, [key | _facts(ending, attempt.started_at, tx.now)])
     # A rerun, a discard, a release and a parent that has moved on have each acted on the loss.
     untouched = run.state == State.LOST and run.attempt == attempt.number and run.error_group and not run.parent_id
-    if untouched and attempt.reason == Reason.LEASE_EXPIRED:
+    if untouched and attempt.reason == Reason.LEASE_EXPIRED and not ending.step:
         move = next_move(ending, Policy(), 0, 0, None, 0)
         transitions.correct_loss(tx, run, move.state, move.reason, ending.summary, ending.result)

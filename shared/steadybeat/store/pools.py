@@ -66,8 +66,9 @@ def leave(tx: Tx, ended: Sequence[Record]) -> None:
     tx.change(delete(places).where(theirs, places.c.gate.startswith(POOL)))
     for run_id, gate, status in found:
         run = by_id[run_id]
-        if status == Status.HELD and (run.state == State.SUCCEEDED or run.reason in _FAILURES):
-            pools[gate].note_end(run.state != State.SUCCEEDED, tx.now)
+        went_well = run.state == State.SUCCEEDED or run.reason in Reason.BETWEEN_STEPS
+        if status == Status.HELD and (went_well or run.reason in _FAILURES):
+            pools[gate].note_end(not went_well, tx.now)
     _fill(tx, pools)
 
 

@@ -16,6 +16,7 @@ from steadybeat.store.tables import (
     nodes,
     output,
     places,
+    releases,
     runs,
 )
 from steadybeat.store.transaction import Record, Tx
@@ -85,7 +86,7 @@ def _remove(tx: Tx, old: Sequence[Record]) -> int | None:
             break
         ids.append(parent.id)
     if ids:
-        for table in (attempts, output, edges):
+        for table in (attempts, output, edges, releases):
             tx.change(delete(table).where(tx.among(table.c.run_id, ids)))
         tx.change(delete(runs).where(tx.among(runs.c.id, ids)))
     return unfinished

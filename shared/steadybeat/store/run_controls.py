@@ -40,7 +40,7 @@ def cancel(tx: Tx, run_id: int, actor: str, force: bool = False) -> None:
 
 def resume(tx: Tx, run_id: int, actor: str) -> None:
     run = lock_run(tx, run_id)
-    if run.state != State.PENDING or run.reason != Reason.PAUSED:
+    if run.state != State.PENDING or run.reason not in (Reason.PAUSED, Reason.RESTORED):
         fix = "; wake it instead" if run.reason == Reason.PARKED else ""
         raise Conflict(f"run {run_id} has not paused for a person, so there is nothing to resume{fix}")
     transitions.end_wait(tx, [run_id], Reason.RESUMED, f"resumed by {actor}")
@@ -103,9 +103,10 @@ def release(tx: Tx, run_id: int, actor: str) -> None:
     events.record(tx, events.event("run_released", run.job, run_id, actor))
 
 
-def check_release(tx: Tx, run_id: int, _: str) -> None:
+def check_release(tx: Tx, run_id: int, actor: str) -> None:
     if not releases.request_check(tx, run_id):
         raise Conflict(f"run {run_id} is {lock_run(tx, run_id).state} and is not awaiting release")
+    events.record(tx, events.event("release_check_asked", lock_run(tx, run_id).job, run_id, actor))
 
 
 def _give_up_attempt(tx: Tx, run: Record, actor: str) -> None:

@@ -133,7 +133,7 @@ runs = _table(
     Column("finished_at", BigInteger),
     # An attempt that is running, or that succeeded, lives here so that a plain run writes one row.
     # All others move to `attempts` as they end.
-    _count("attempt"),
+    Column("attempt", BigInteger, nullable=False, server_default="0"),
     Column("token", BigInteger),
     Column("worker", NAME),
     Column("started_at", BigInteger),
@@ -144,6 +144,11 @@ runs = _table(
     _count("retries_used"),
     _count("losses"),
     _count("reruns"),
+    Column("continuation", LONG_TEXT),  # The state that a stepped run's last step left.
+    Column("steps_done", BigInteger),
+    Column("wakes", BigInteger),
+    Column("wakes_seen", BigInteger),  # By the last step.
+    Column("managed", Boolean),  # True while `releases` must hear of the attempt's end; false once it has.
     # Flags are true or null, so that an index holds only the true ones.
     Column("solo", Boolean),  # Its process once died, so it shares no event loop.
     Column("linked", Boolean),  # A gate, a parent or its job must hear of its end.
@@ -158,6 +163,9 @@ Index(f"{runs.name}_by_state", runs.c.state, runs.c.id, postgresql_where=ACROSS_
 _index(runs, "by_job", "job", "state", "id", where_set="job")
 _index(runs, "by_parent", "parent_id", "state", "id", where_set="parent_id")
 _index(runs, "by_key", "parent_id", "key", unique=True, where_set="parent_id key")
+# For wakes. Only a run that was submitted on its own, with a key, enters it.
+_KEYED = runs.c.key.is_not(None) & runs.c.parent_id.is_(None)
+Index(f"{runs.name}_keyed", runs.c.key, postgresql_where=_KEYED, sqlite_where=_KEYED)
 _index(runs, "waiting", "not_before", where_set="not_before")
 _index(runs, "expiring", "expires_at", where_set="expires_at")
 _index(runs, "queued", "queue", "priority", "published_at", where_set="published_at")
@@ -169,7 +177,7 @@ _index(runs, "dead_by_age", "id", where_set="error_group").ddl_if(dialect=("post
 attempts = _table(
     "attempts",
     Column("run_id", BigInteger, primary_key=True, autoincrement=False),
-    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("number", BigInteger, primary_key=True, autoincrement=False),
     Column("token", BigInteger, nullable=False),
     Column("worker", NAME, nullable=False),
     Column("started_at", BigInteger, nullable=False),
@@ -184,9 +192,29 @@ attempts = _table(
 output = _table(
     "output",
     Column("run_id", BigInteger, primary_key=True, autoincrement=False),
-    Column("attempt", Integer, primary_key=True, autoincrement=False),
+    Column("attempt", BigInteger, primary_key=True, autoincrement=False),
     Column("chunk", Integer, primary_key=True, autoincrement=False),
     Column("text", LONG_TEXT, nullable=False),
+)
+
+# The release of a run's latest attempt, if its handler has a release check.
+releases = _table(
+    "releases",
+    Column("run_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("attempt", BigInteger, nullable=False),
+    Column("token", BigInteger, nullable=False),
+    Column("state", WORD, nullable=False),
+    Column("process", Text, nullable=False),
+    Column("process_ended", Boolean, nullable=False),
+    Column("verdict", LONG_TEXT),  # What becomes of the run once it is released.
+    Column("check_id", BigInteger),
+    Column("check_timeout", Double, nullable=False),
+    _count("checks"),
+    Column("evidence", Text),
+    Column("observed_at", BigInteger),
+    Column("ended_at", BigInteger),
+    Column("released_at", BigInteger),
+    Column("released_by", NAME),
 )
 
 # A lock's row exists while it has a line, and is there to be locked. A pool's row also holds its limits.
@@ -256,6 +284,7 @@ alerts = _table(
     _count("notices"),
 )
 _index(alerts, "due", "check_at")
+_index(alerts, "by_job", "job", where_set="job")
 
 watches = _table(
     "watches",
@@ -324,6 +353,14 @@ tokens = _table(
     Column("revoked_at", BigInteger),
 )
 _index(tokens, "by_digest", "digest", unique=True)
+
+sessions = _table(
+    "sessions",
+    Column("digest", exact(64), primary_key=True),
+    Column("token_digest", exact(64), nullable=False),
+    Column("expires_at", BigInteger, nullable=False),
+)
+_index(sessions, "by_end", "expires_at")
 
 idempotency_keys = _table(
     "idempotency_keys",

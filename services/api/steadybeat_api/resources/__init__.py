@@ -14,7 +14,9 @@ from steadybeat_api.resources import (
     job_edits,
     jobs,
     long_lived,
+    metrics,
     nodes,
+    operating,
     pools,
     runs,
     tokens,
@@ -34,6 +36,8 @@ _MODULES = (
     calendars,
     nodes,
     tokens,
+    operating,
+    metrics,
     health,
 )
 ROUTES = Routes("Reference")

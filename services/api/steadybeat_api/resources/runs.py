@@ -57,7 +57,7 @@ def submit_run(call: Call) -> View:
     """
     submission = load_submission(call.body)
     call.caller.require_for_handler(submission.handler, "submitting a run", submission.steps)
-    return create_run(call, lambda tx: submissions.submit(tx, submission, trace_id()))
+    return create_run(call, lambda tx: submissions.submit(tx, submission, trace_id()), "run_submitted")
 
 
 @routes.add("GET /runs", VIEWER, PageOf(replies.RunSummary), query=RunQuery)

@@ -12,7 +12,7 @@ from steadybeat.store.run_controls import no_such_run
 from steadybeat.store.tables import runs
 from steadybeat.store.transaction import Tx
 
-_POSITION = re.compile(r"([0-9]{1,9})\.([0-9]{1,9})")
+_POSITION = re.compile(r"([0-9]{1,18})\.([0-9]{1,9})")
 
 
 def read_output(tx: Tx, run_id: int, limit: int = PAGE, cursor: str | None = None) -> View:

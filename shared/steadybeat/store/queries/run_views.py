@@ -26,7 +26,7 @@ SUMMARY = select(
     case(((runs.c.state == State.SKIPPED) | (runs.c.kind != Kind.TASK), runs.c.context)).label("context"),
 )
 _SUMMARY_NAMES = SUMMARY.selected_columns.keys()
-_ONE = SUMMARY.add_columns(runs.c.args, runs.c.policy, runs.c.result, runs.c.token, *long_lived.COLUMNS)
+_ONE = SUMMARY.add_columns(runs.c.args, runs.c.steps, runs.c.policy, runs.c.result, runs.c.token, *long_lived.COLUMNS)
 _ONE = _ONE.where(runs.c.id == bindparam("id"))
 _ATTEMPTS = select(attempts).where(attempts.c.run_id == bindparam("id")).order_by(attempts.c.number)
 _ENDED = select(*(attempts.c[name] for name in ("run_id", "number", "worker", "started_at", "finished_at")))
@@ -39,8 +39,8 @@ def get_run(tx: Tx, run_id: int, masked: bool = True) -> View:
     if row is None:
         raise no_such_run(run_id)
     run = row._asdict()
-    args = parsed(run["args"])
-    mask: Callable[[Any], Any] = Sanitiser(secrets_in(args)).data if masked else lambda value: value
+    args, steps = parsed(run["args"]), parsed(run["steps"])
+    mask: Callable[[Any], Any] = Sanitiser(secrets_in([args, steps])).data if masked else lambda value: value
     history = _history(tx, run)
     summary = _summary(tx, run, history[-1] if history else None, _heartbeats(tx, [run]))
     return {
@@ -50,7 +50,7 @@ def get_run(tx: Tx, run_id: int, masked: bool = True) -> View:
         "args": mask(args),
         "result": mask(parsed(run["result"])),
         "error": history[-1]["error"] if history and run["state"] != State.SUCCEEDED else None,
-        "graph": families.graph(tx, run_id) if run["kind"] == Kind.WORKFLOW else None,
+        "graph": families.graph(tx, run_id, steps) if steps else None,
         "attempts": [
             _attempt(attempt, summary["scheduled_for"], mask(parsed(attempt["result"]))) for attempt in history
         ],
