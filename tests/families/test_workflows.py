@@ -1,7 +1,8 @@
 import pytest
 
 from steadybeat import Conflict, step
-from steadybeat.store import claims
+from steadybeat.model.schemas import load_submission
+from steadybeat.store import claims, run_controls, submissions
 
 ORDER = [
     step("check"),
@@ -159,4 +160,22 @@ def test_the_whole_holds_the_key_and_each_step_takes_the_pool(stage, client):
 def test_a_workflow_job_reads_back_as_it_was_saved(stage, client):
     saved = client.put_job("flow", steps=[step("a", args={"password": "hunter2222"}, backoff=3), *ORDER])
     assert client.put_job("flow", saved).revision == 1
-    assert "hunter2222" not in str([stage.viewer.job("flow").raw, stage.viewer.run(client.trigger("flow")).raw])
+    run = client.trigger("flow")
+    stage.succeed(run, "a", "check", "stock", "charge", "create", result='"hunter2222"')
+    assert "hunter2222" not in str([stage.viewer.job("flow").raw, stage.viewer.run(run).raw])
+
+
+def test_a_workflow_cancelled_before_it_made_its_steps_can_be_rerun(stage, client):
+    run = stage.backend.database.write(lambda tx: submissions.submit(tx, load_submission({"steps": ORDER})))
+    stage.backend.write(lambda tx: run_controls.cancel(tx, run, "tests"))
+    assert (client.run(run).state, stage.states(run)) == ("cancelled", {})
+    client.rerun(run)
+    stage.succeed(run, "check", "stock", "charge", "create")
+    assert client.run(run).succeeded
+
+
+def test_a_step_with_a_compensation_keeps_its_retries_after_another_fails(stage, client):
+    run = client.submit_workflow([step("bad"), step("a", compensate="undo", idempotent=True, retries=1, backoff=0)])
+    stage.fail(run, "a", "bad")
+    stage.succeed(run, "a")
+    assert stage.queued(run) == ["a/undo"]
