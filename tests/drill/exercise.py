@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from sqlalchemy import select
 
+from steadybeat.model.states import UNFINISHED
 from steadybeat.store import job_controls, tables
 from tests.drill import faults, record
 from tests.drill.checker import Evidence
@@ -57,7 +58,7 @@ def gather(rig, load, plan):
 
 def _open_runs(rig):
     runs = tables.runs
-    conditions = (runs.c.state.in_(["pending", "queued", "running"]), runs.c.unsettled.is_not(None))
+    conditions = (tables.ACROSS_ALL_RUNS & runs.c.state.in_(UNFINISHED), runs.c.unsettled.is_not(None))
     return rig.backend.read(lambda tx: {run for it in conditions for run in tx.values(select(runs.c.id).where(it))})
 
 

@@ -2,22 +2,27 @@
 
 import random
 import signal
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import psutil
 import redis
 from sqlalchemy import select
 
+from steadybeat.model.schemas import load_submission
 from steadybeat.runtime.broker import Pack, broker_queue
-from steadybeat.store.tables import runs
+from steadybeat.store import creation, submissions
+from steadybeat.store.tables import ACROSS_ALL_RUNS, runs
 from tests.drill import record
-from tests.drill.load import LEASE
+from tests.drill.load import LEASE, work
 from tests.drill.record import now
 from tests.drill.rig import SCHEDULERS, WORKERS
 from tests.servers import Redis, wait_until
+
+_BURST = [load_submission(work(False, seconds=[0.02]))] * 50
 
 
 @dataclass
@@ -29,8 +34,8 @@ class Fault:
     choice: int = 0
     began: int = 0
     ended: int = 0
-    runs: list = field(default_factory=list)
-    """Those whose message it destroyed."""
+    republished: int = 0
+    """When the last of the messages that it destroyed had been replaced."""
 
 
 def kill_child(rig, fault):
@@ -88,13 +93,20 @@ def restart_broker(rig, _):
 
 
 def flush_broker(rig, fault):
-    fault.runs = _ids(rig, runs.c.state == "queued")
+    def watch():
+        while _ids(rig, (runs.c.state == "queued") & (runs.c.published_at < fault.began)):
+            time.sleep(0.25)
+        fault.republished = now()
+
+    # So that there is something to lose.
+    rig.patiently(lambda: rig.backend.write(lambda tx: creation.store(tx, submissions.drafts(tx, _BURST))))
     fault.began = now()
     if isinstance(rig.broker, Redis):
         with redis.from_url(rig.broker.url) as client:
             client.flushall()
     else:
         rig.broker._manage("DELETE", f"queues/%2F/{broker_queue('default').name}/contents")
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def duplicate_messages(rig, _):
@@ -167,5 +179,5 @@ def _child(rig, fault):
 
 
 def _ids(rig, condition):
-    query = select(runs.c.id).where(condition).order_by(runs.c.id.desc()).limit(200)
+    query = select(runs.c.id).where(ACROSS_ALL_RUNS, condition).order_by(runs.c.id.desc()).limit(200)
     return list(rig.patiently(lambda: rig.backend.read(lambda tx: tx.values(query))))

@@ -15,7 +15,7 @@ from steadybeat.store.families import batch
 
 LEASE = 4
 POOLS = {"narrow": 2, "wide": 3}
-_TICK = 0.25
+_TICK = 1
 _MOSTLY_BRIEF = [0.3, 0.3, 0.6, 1.2, 2 * LEASE]
 _RARELY_LONG = [0.02] * 150 + [0.2] * 10 + [1.5 * LEASE]
 
@@ -66,19 +66,19 @@ def _workflow(chance):
 
 def _item(chance):
     safe, handler, share = chance.random() < 0.6, chance.choice(["work", "work_async"]), chance.random()
-    key, pool = f"account-{chance.randrange(12)}", chance.choice(list(POOLS))
+    key, pool = f"account-{chance.randrange(30)}", chance.choice(list(POOLS))
     retried = {"failures": 1, "retries": 3, "backoff": 0.1} if safe and chance.random() < 0.1 else {}
-    if share < 0.03:
+    if share < 0.02:
         return work(safe, handler, [f"key:{key}"], _RARELY_LONG, ordering_key=key, **retried)
-    if share < 0.06:
+    if share < 0.035:
         return work(safe, handler, [f"pool:{pool}"], _RARELY_LONG, pool=pool, **retried)
-    if share < 0.065:
+    if share < 0.04:
         return work(safe, handler, [f"key:{key}", f"pool:{pool}"], [0.05], ordering_key=key, pool=pool, **retried)
-    if share < 0.07:
+    if share < 0.043:
         return work(safe, handler, seconds=[0.5], timeout=chance.choice([0.1, 30]))
-    if share < 0.08:
+    if share < 0.048:
         return _workflow(chance)
-    return work(safe, handler, **retried) if share < 0.5 else work(safe, handler)
+    return work(safe, handler, **retried) if share < 0.2 else work(safe, handler)
 
 
 class Load:
@@ -98,9 +98,9 @@ class Load:
         while len(self.accepted) < count and not stop.wait(_TICK):
             owed = min(count, round(count * (time.monotonic() - start) / seconds)) - len(self.accepted)
             self.submit([_item(self._chance) for _ in range(min(owed, 500))])
-            if self._chance.random() < 0.1:
+            if self._chance.random() < 0.3:
                 self._submit_batch()
-            if self.accepted and self._chance.random() < 0.2:
+            if self.accepted:
                 self._as_operator(run_controls.cancel, self._chance.choice(self.accepted[-100:]))
             self.release_the_dead()
 

@@ -12,30 +12,29 @@ from tests.drill.load import LEASE
 def recovery_times(evidence):
     starts = sorted(execution.signs[0] for execution in evidence.executions)
 
-    def repeated_after(reason):
-        return [
-            later.signs[0] - earlier.signs[-1]
+    def interrupted(event, reason):
+        """From the last sign of life of a safe run's attempt."""
+        pairs = [
+            (earlier.signs[-1], ended.finished_at, later.signs[0])
             for executions in evidence.by_run.values()
             for earlier, later in pairwise(executions)
-            if getattr(evidence.attempts.get((earlier.run, earlier.attempt)), "reason", None) == reason
-            and not earlier.completed
+            if (ended := evidence.attempts.get((earlier.run, earlier.attempt))) and ended.reason == reason
         ]
+        return {
+            f"{event}: safe run is due again": [max(0, due - last) for last, due, _ in pairs],
+            f"{event}: it has started again": [max(0, start - last) for last, _, start in pairs],
+        }
 
     def first_start_after(kind):
         ends = [fault.ended for fault in evidence.faults if fault.kind == kind]
         return [starts[index] - end for end in ends if (index := bisect_left(starts, end)) < len(starts)]
 
-    flushed = [
-        first - fault.began
-        for fault in evidence.faults
-        for run_id in fault.runs
-        if run_id in evidence.by_run and (first := evidence.by_run[run_id][0].signs[0]) > fault.began
-    ]
+    flushed = [fault.republished - fault.began for fault in evidence.faults if fault.republished]
     fired = [run.created_at - run.instant for run in evidence.runs.values() if run.instant]
     return {
-        "Pool child killed: safe run starts again": repeated_after("crashed"),
-        f"Worker silent, {LEASE} s lease: safe run starts again": repeated_after("lease_expired"),
-        "Broker flushed: a run queued at the time starts": flushed,
+        **interrupted("Pool child killed", "crashed"),
+        **interrupted(f"Worker silent, {LEASE} s lease", "lease_expired"),
+        "Broker flushed: every lost message is replaced": flushed,
         "Broker back: first run starts": first_start_after("restart_broker"),
         "Database back: first run starts": first_start_after("restart_database"),
         "Instant due: its outcome is stored": fired,
