@@ -12,16 +12,16 @@ from steadybeat.model.endings import Ending, Outcome
 from steadybeat.model.states import Reason
 from steadybeat.runtime.backend import Backend
 from steadybeat.runtime.broker import AttemptEvents, Pack
-from steadybeat.store import claims, outcomes, output
+from steadybeat.store import claims, outcomes, output, spans
 from steadybeat.store.transaction import Tx, Values
-from steadybeat_executor import processes, verdicts
+from steadybeat_executor import processes, secret_values, verdicts
 from steadybeat_executor.board import Entry, Slot
 from steadybeat_executor.child import Inheritance
 from steadybeat_executor.handback import hand_back
 from steadybeat_executor.spool import Spool
 from steadybeat_executor.transcript import Transcript
 
-_BUSY_SECONDS, _IDLE_SECONDS = 0.02, 0.05
+_BUSY_SECONDS, _IDLE_SECONDS = 0.02, 0.5
 _SLOW_RUN, _SLOW_PACK = 50_000_000, 500_000_000
 _LAST_WORDS_CHUNK = 1_000_000
 log = structlog.get_logger()
@@ -31,6 +31,7 @@ class Reaper:
     def __init__(self, given: Inheritance, backend: Backend, exit_code: Callable[[int], int | None]) -> None:
         self._given, self._backend, self._exit_code = given, backend, exit_code
         self._events = AttemptEvents(given.broker_url, given.worker_id)
+        self._busy_at = 0.0
         self._proven_dead: set[int] = set()
         self.returned: deque[Pack] = deque()
         """Packs that never reached a child."""
@@ -44,7 +45,14 @@ class Reaper:
                 self._bury(slot, spool)
             elif slot.pack_next < slot.pack_length:
                 self._relieve(slot)
-        return _BUSY_SECONDS if any(slot.busy for slot in self._given.board.slots) else _IDLE_SECONDS
+        if any(slot.busy for slot in self._given.board.slots):
+            self._busy_at = time.monotonic()
+        return _BUSY_SECONDS if time.monotonic() - self._busy_at < _IDLE_SECONDS else _IDLE_SECONDS
+
+    def expect_work(self) -> bool:
+        """Returns whether it needs waking to watch over a pack that has just arrived."""
+        resting, self._busy_at = time.monotonic() - self._busy_at >= _IDLE_SECONDS, time.monotonic()
+        return resting
 
     def _relieve(self, slot: Slot) -> None:
         serial, now = slot.pack_serial, time.monotonic_ns()
@@ -62,11 +70,12 @@ class Reaper:
         self._proven_dead.add(pid)
         entries = list(slot.occupied())
         endings = [self._ending(slot, entry, len(entries)) for entry in entries]
+        traces = self._backend.read(partial(spans.trace_ids, run_ids=[e.run_id for e in entries])) if entries else {}
         if entries:
             last_words = self._last_words(spool, entries)
             self._backend.write(partial(_record, endings, last_words))
         for entry, ending in zip(entries, endings, strict=True):
-            log.warning(f"run {ending.run_id}: {ending.summary}")
+            log.warning(f"run {ending.run_id}: {ending.summary}", run=ending.run_id, trace_id=traces.get(ending.run_id))
             self._events.finished(f"{entry.run_id}.{entry.attempt}", "failed", 0, ending.summary)
         self._events.flush()
         # An entry's claim may never have been made.
@@ -92,6 +101,7 @@ class Reaper:
         if len(live) != 1 or not spool.has_news():
             return []
         (entry,) = live
+        secret_values.refresh()
         sanitiser = verdicts.sanitiser_for(self._backend.read(lambda tx: claims.arguments(tx, entry.run_id)))
         transcript = Transcript(entry.run_id, entry.attempt, entry.token, sanitiser, _LAST_WORDS_CHUNK)
         spool.drain_into(transcript)

@@ -15,13 +15,14 @@ from steadybeat.declaring import POOLS
 from steadybeat.handlers import JOBS
 from steadybeat.model.errors import SteadybeatError, Unavailable
 from steadybeat.runtime.backend import Backend
+from steadybeat.runtime.broker import Pack
 from steadybeat.runtime.health import serve_health
 from steadybeat.runtime.identity import new_node
 from steadybeat.runtime.logs import configure_logging
 from steadybeat.runtime.loops import STUCK_SECONDS, Loop
 from steadybeat.store import claims, declarations, nodes, pool_controls
 from steadybeat.store.transaction import Tx
-from steadybeat_executor import processes
+from steadybeat_executor import processes, secret_values
 from steadybeat_executor.board import Board
 from steadybeat_executor.carrier import Carrier
 from steadybeat_executor.catalog import load_handlers
@@ -64,6 +65,7 @@ def _work(
     watchdog_pid: int,
     on_ready: Callable[[], None],
 ) -> None:
+    secret_values.allow(options.allow_secret)
     handlers = load_handlers(options)
     digests = {name: declarations.digest(spec) for name, spec in JOBS.items()}
     node.info.update(handlers={name: handler.facts() for name, handler in handlers.items()}, jobs=digests)
@@ -108,7 +110,12 @@ def _work(
         log.info("started", **ready)
         on_ready()
 
-    code = carrier.run(heartbeat.note_received, reaper.returned.append, started)
+    def received(pack: Pack) -> None:
+        heartbeat.note_received(pack)
+        if reaper.expect_work():
+            loops[list(passes).index("reaper")].wake()
+
+    code = carrier.run(received, reaper.returned.append, started)
     for loop in loops:
         loop.stop()
     with suppress(Unavailable):

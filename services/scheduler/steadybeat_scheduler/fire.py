@@ -9,7 +9,7 @@ from steadybeat.store.nodes import Node, NodeState
 
 NOTICE_SECONDS = 0.2
 """The longest that a new or edited job goes unseen."""
-_PULSE_SECONDS = 0.55
+_PULSE_SECONDS = 0.7
 _FIRST_BATCH, _BATCH = 200, 1_000
 _ALL_LOCKED_SECONDS = 0.02
 

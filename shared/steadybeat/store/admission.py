@@ -1,13 +1,15 @@
 """The way from pending to queued: first the run's time, then its locks, then its pool."""
 
 from collections.abc import Collection, Sequence
+from typing import Any
 
 from sqlalchemy import func, select
 
 from steadybeat.model.states import Kind, Reason, State
 from steadybeat.store import locks, pools, transitions
+from steadybeat.store.prepared import given
 from steadybeat.store.tables import gates, runs
-from steadybeat.store.transaction import Record, Tx
+from steadybeat.store.transaction import Dialect, Query, Record, Tx
 
 COLUMNS = (*transitions.ROUTING, runs.c.kind, runs.c.pool, runs.c.reason, runs.c.linked, runs.c.not_before)
 _LOCK_REASONS = {locks.JOB: Reason.WAITING_FOR_LOCK, locks.KEY: Reason.WAITING_FOR_KEY}
@@ -18,7 +20,11 @@ def admit(tx: Tx, locked: Sequence[Record]) -> None:
     blocked = locks.blocking(tx, [run.id for run in locked if run.linked])
     for prefix, reason in _LOCK_REASONS.items():
         transitions.wait_at_gate(tx, [run_id for run_id, gate in blocked.items() if gate.startswith(prefix)], reason)
-    free = [run for run in locked if run.id not in blocked]
+    let_through(tx, [run for run in locked if run.id not in blocked])
+
+
+def let_through(tx: Tx, free: Sequence[Record]) -> None:
+    """For pending runs that wait for neither a time nor a lock."""
     if parents := [run.id for run in free if run.kind != Kind.TASK]:
         transitions.start_parents(tx, parents)
     pools.join(tx, [run for run in free if run.kind == Kind.TASK and run.pool])
@@ -46,10 +52,15 @@ def admit_due(tx: Tx, limit: int) -> int:
 
 def crowded_instant(tx: Tx, soonest: int, latest: int, size: int) -> int | None:
     """An instant in that span from now for which at least `size` runs wait."""
-    ahead = select(runs.c.not_before).where(runs.c.not_before.between(tx.now + soonest, tx.now + latest))
-    instant: int | None = tx.value(ahead.order_by(runs.c.not_before).offset(size - 1).limit(1))
-    crowded = instant and tx.value(ahead.where(runs.c.not_before == instant).offset(size - 1).limit(1))
-    return instant if crowded else None
+    for (instant,) in tx.fetch(_nth_waiting, soonest=tx.now + soonest, latest=tx.now + latest, before=size - 1):
+        if tx.fetch(_nth_waiting, soonest=instant, latest=instant, before=size - 1):
+            return int(instant)
+    return None
+
+
+def _nth_waiting(_: Dialect) -> Query:
+    ahead = select(runs.c.not_before).where(runs.c.not_before.between(given("soonest"), given("latest")))
+    return ahead.order_by(runs.c.not_before).offset(given("before")).limit(1)
 
 
 def queue_for(tx: Tx, instant: int, limit: int) -> None:
@@ -78,6 +89,10 @@ _UPCOMING = (
 )
 
 
-def upcoming(tx: Tx) -> Record:
+def _upcoming(dialect: Dialect) -> Query:
+    return select(dialect.now, *_UPCOMING)
+
+
+def upcoming(tx: Tx) -> tuple[Any, ...]:
     """The database's time, the next instant of each kind of wait, and a run that is yet to be settled."""
-    return tx.rows(select(tx.dialect.now.label("now"), *_UPCOMING))[0]
+    return tx.fetch(_upcoming)[0]

@@ -11,15 +11,19 @@ from steadybeat.model.workflows import On
 from steadybeat.store import nodes, transitions
 from steadybeat.store.alerts.opening import report_no_handler
 from steadybeat.store.tables import edges, runs
-from steadybeat.store.transaction import Tx, Values
+from steadybeat.store.transaction import Dialect, Query, Tx, Values
 
 _NO_HANDLER_SOONEST, _NO_HANDLER_LATEST = SECOND // 10, 60 * SECOND
 _PAIR = (transitions.SUCCEED, transitions.CLAIM)
 _QUEUED = select(*(runs.c[name] for name in QueuedRun._fields[:-1]), null()).where(transitions.in_state(State.QUEUED))
 
 
+def _pack(dialect: Dialect) -> Query:
+    return _QUEUED.where(dialect.among_given(runs.c.id))
+
+
 def read_pack(tx: Tx, ids: Collection[int]) -> list[QueuedRun]:
-    pack = sorted(map(QueuedRun._make, tx.rows(_QUEUED.where(tx.among(runs.c.id, ids)))))
+    pack = sorted(map(QueuedRun._make, tx.fetch(_pack, ids)))
     if steps := [run.id for run in pack if run.context and '"needs":' in run.context]:
         inputs = _inputs(tx, steps)
         return [run._replace(inputs=inputs.get(run.id)) for run in pack]

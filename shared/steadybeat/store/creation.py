@@ -2,17 +2,18 @@
 
 import os
 from collections.abc import Sequence
+from typing import Any
 
 from steadybeat.model.instants import micros
 from steadybeat.model.policy import Policy
-from steadybeat.model.specs import Work
 from steadybeat.model.states import Kind, Reason, State
 from steadybeat.store import admission, locks
 from steadybeat.store.tables import runs
-from steadybeat.store.transaction import Record, Route, Tx, Values
+from steadybeat.store.transaction import Route, Tx, Values
 
 
-def draft(run_id: int, work: "Work | Record", policy: Policy, trigger: str, scheduled_for: int, now: int) -> Values:
+def draft(run_id: int, work: Any, policy: Policy, trigger: str, scheduled_for: int, now: int) -> Values:
+    """`work` has the attributes of `Work`: a submission, or a row of a job."""
     row: Values = {
         "id": run_id,
         "state": State.QUEUED,

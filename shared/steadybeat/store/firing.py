@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import func, select
 
@@ -16,13 +16,41 @@ from steadybeat.model.schedules import build, spread_offset
 from steadybeat.model.schedules.calendars import Calendar
 from steadybeat.model.states import JobState, Reason, Trigger
 from steadybeat.store import calendars, creation, events, pulse
+from steadybeat.store.prepared import given
 from steadybeat.store.tables import jobs, runs
-from steadybeat.store.transaction import Record, Tx, Values
+from steadybeat.store.transaction import Dialect, Query, Record, Tx, Values
 from steadybeat.store.triggers import Triggers
 
 _RUNS_PER_PASS = 5_000
-_NEEDED = ("name", "handler", "args", "policy", "ordering_key", "steps", "labels", "schedule", "anchor", "failures")
-_DUE = select(jobs.c.next_fire_at, *(jobs.c[name] for name in _NEEDED)).order_by(jobs.c.next_fire_at)
+
+
+class DueJob(NamedTuple):
+    next_fire_at: int
+    name: str
+    handler: str | None
+    args: str
+    policy: str
+    ordering_key: str | None
+    steps: str | None
+    labels: str | None
+    schedule: str
+    anchor: int
+    failures: int
+
+
+_DUE = select(*(jobs.c[name] for name in DueJob._fields)).order_by(jobs.c.next_fire_at)
+
+
+def _earliest(dialect: Dialect) -> Query:
+    return select(dialect.now, func.min(jobs.c.next_fire_at))
+
+
+def _any_due(_: Dialect) -> Query:
+    return _DUE.where(jobs.c.next_fire_at <= given("now")).limit(given("limit")).with_for_update(skip_locked=True)
+
+
+def _due_among(dialect: Dialect) -> Query:
+    return _DUE.where(dialect.among_given(jobs.c.name), jobs.c.next_fire_at + 0 <= given("now"))
 
 
 class _Plan(NamedTuple):
@@ -35,26 +63,26 @@ class _Plan(NamedTuple):
 
 def next_due(tx: Tx) -> tuple[int, int | None]:
     """The database's time, and the earliest instant of any job."""
-    now, due = tx.rows(select(tx.dialect.now, func.min(jobs.c.next_fire_at)))[0]
+    now, due = tx.fetch(_earliest)[0]
     return now, due
 
 
 def fire_due(tx: Tx, limit: int) -> int:
     """Returns how many jobs it advanced. Other schedulers take the rows that this one has not locked."""
-    return fire(tx, tx.rows(_DUE.where(jobs.c.next_fire_at <= tx.now).limit(limit).with_for_update(skip_locked=True)))
+    return fire(tx, tx.fetch(_any_due, now=tx.now, limit=limit))
 
 
 def fire_all_due(tx: Tx, names: Sequence[str]) -> None:
     """Settle the due instants of locked jobs, before they are changed."""
-    while names and fire(tx, tx.rows(_DUE.where(tx.among(jobs.c.name, names), jobs.c.next_fire_at + 0 <= tx.now))):
+    while names and fire(tx, tx.fetch(_due_among, names, now=tx.now)):
         pass
 
 
-def fire(tx: Tx, due: Sequence[Record]) -> int:
+def fire(tx: Tx, due: Sequence[tuple[Any, ...]]) -> int:
     planner = _Planner(tx)
-    planned: list[tuple[Record, _Plan]] = []
+    planned: list[tuple[DueJob, _Plan]] = []
     run_count = broken = 0
-    for job in due:
+    for job in map(DueJob._make, due):
         try:
             plan = planner.plan(job)
         except _Unreadable as error:
@@ -83,7 +111,7 @@ class _Planner:
         self._plans: dict[tuple[str, str, int, int], _Plan] = {}
         self._calendars: dict[str, str | None] = {}
 
-    def plan(self, job: Record) -> _Plan:
+    def plan(self, job: DueJob) -> _Plan:
         key = (job.schedule, job.policy, job.next_fire_at, job.anchor)
         if key not in self._plans:
             self._plans[key] = self._plan(*key)
@@ -114,7 +142,7 @@ class _Planner:
             raise _Unreadable(f"its schedule cannot be read: {error}") from None
 
 
-def _create_runs(tx: Tx, planned: Sequence[tuple[Record, _Plan]], run_count: int) -> None:
+def _create_runs(tx: Tx, planned: Sequence[tuple[DueJob, _Plan]], run_count: int) -> None:
     # Under `allow` and `catch_up` earlier runs decide nothing, and there may be any number of them.
     judged = [job.name for job, plan in planned if plan.policy.misfire != "catch_up" or plan.policy.exclusive]
     triggers = Triggers(tx, judged)
@@ -143,7 +171,9 @@ def _create_runs(tx: Tx, planned: Sequence[tuple[Record, _Plan]], run_count: int
     events.record(tx, *misfires)
 
 
-def job_draft(run_id: int, job: Record, policy: Policy, trigger: str, scheduled_for: int, now: int) -> Values:
+def job_draft(
+    run_id: int, job: "DueJob | Record", policy: Policy, trigger: str, scheduled_for: int, now: int
+) -> Values:
     row = creation.draft(run_id, job, policy, trigger, scheduled_for, now)
     row["job"] = job.name
     if job.failures or policy.pause_after_failures:  # Then a success is news to the job.
@@ -170,7 +200,7 @@ def _apply_timing(row: Values, policy: Policy, calendar: Calendar | None) -> Non
     creation.hold(row, reason, start + (spread_offset(row["job"], policy.spread) if policy.spread else 0), detail)
 
 
-def _advance(tx: Tx, planned: Sequence[tuple[Record, _Plan]]) -> None:
+def _advance(tx: Tx, planned: Sequence[tuple[DueJob, _Plan]]) -> None:
     advanced, ended = [], []
     for job, plan in planned:
         missed, instants, next_at, _ = plan.firing
@@ -182,7 +212,7 @@ def _advance(tx: Tx, planned: Sequence[tuple[Record, _Plan]]) -> None:
     tx.update_many(jobs, ended)
 
 
-def _instants_taken(tx: Tx, planned: Sequence[tuple[Record, _Plan]]) -> set[tuple[str, int]]:
+def _instants_taken(tx: Tx, planned: Sequence[tuple[DueJob, _Plan]]) -> set[tuple[str, int]]:
     """A job that was deleted and made again can meet instants that its namesake fired under a wrong clock."""
     earliest = min(job.next_fire_at for job, _ in planned)
     names = tx.among(runs.c.job, [job.name for job, _ in planned])

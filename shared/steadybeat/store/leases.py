@@ -10,8 +10,9 @@ from steadybeat.model.policy import load_policy
 from steadybeat.model.states import Reason, State
 from steadybeat.store import outcomes
 from steadybeat.store.nodes import SILENCE
+from steadybeat.store.prepared import given
 from steadybeat.store.tables import ACROSS_ALL_RUNS, nodes, runs
-from steadybeat.store.transaction import Record, Tx
+from steadybeat.store.transaction import Dialect, Query, Record, Tx
 from steadybeat.store.transitions import in_state, lock_runs
 
 _HELD = select(runs.c.id, runs.c.token, runs.c.stop, runs.c.handler).where(
@@ -38,20 +39,23 @@ def ended(tx: Tx, contact: int, after_id: int, limit: int) -> tuple[list[Ending]
     that may be the database's fault.
     """
     now = tx.now
-    live = select(nodes.c.id).where(nodes.c.heartbeat_at > now - SILENCE)
-    silent = _RUNNING.where(
-        ACROSS_ALL_RUNS, runs.c.state == State.RUNNING, runs.c.id > after_id, runs.c.worker.is_not(None)
-    )
-    found = tx.rows(silent.where(runs.c.worker.not_in(live)).order_by(runs.c.id).limit(limit))
+    found = tx.fetch(_on_silent_workers, heard_since=now - SILENCE, after_id=after_id, limit=limit)
     endings = []
-    for run in found:
-        lease = load_policy(run.policy).lease_seconds
+    for run_id, token, worker, policy, started_at, heard_at in found:
+        lease = load_policy(policy).lease_seconds
         # The claim was a sign of life too.
-        if lease is not None and min(contact, now - max(run.heard_at or 0, run.started_at)) >= micros(lease):
-            summary = f"worker {run.worker} was silent for its whole lease of {lease:g} s, so the outcome is unknown"
-            lost = Ending(run.id, run.token, Outcome.LOST, Reason.LEASE_EXPIRED, summary=summary, presumed=True)
+        if lease is not None and min(contact, now - max(heard_at or 0, started_at)) >= micros(lease):
+            summary = f"worker {worker} was silent for its whole lease of {lease:g} s, so the outcome is unknown"
+            lost = Ending(run_id, token, Outcome.LOST, Reason.LEASE_EXPIRED, summary=summary, presumed=True)
             endings.append(lost)
-    return endings, found[-1].id if len(found) == limit else 0
+    return endings, found[-1][0] if len(found) == limit else 0
+
+
+def _on_silent_workers(_: Dialect) -> Query:
+    live = select(nodes.c.id).where(nodes.c.heartbeat_at > given("heard_since"))
+    running = _RUNNING.where(ACROSS_ALL_RUNS, runs.c.state == State.RUNNING, runs.c.id > given("after_id"))
+    silent = running.where(runs.c.worker.is_not(None), runs.c.worker.not_in(live))
+    return silent.order_by(runs.c.id).limit(given("limit"))
 
 
 def expire(tx: Tx, contact: int, after_id: int, limit: int) -> int:

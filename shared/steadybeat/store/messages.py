@@ -9,20 +9,19 @@ from steadybeat.store import transitions
 from steadybeat.store.tables import runs
 from steadybeat.store.transaction import Tx
 
-_QUEUED = runs.c.published_at.is_not(None)
+_LANE = (runs.c.queue, runs.c.priority, runs.c.published_at)
+_HEAD = select(*_LANE).where(runs.c.published_at.is_not(None)).order_by(*_LANE).limit(1)
 _MOST_LANES = 1_000
 
 
 def lanes(tx: Tx) -> dict[tuple[str, int], int]:
     """Each queue and priority that has queued runs, with the time of its oldest message. One index probe each."""
     found: dict[tuple[str, int], int] = {}
-    head = select(runs.c.queue, runs.c.priority, runs.c.published_at).where(_QUEUED)
-    head = head.order_by(runs.c.queue, runs.c.priority, runs.c.published_at).limit(1)
-    lane = tx.row(head)
+    lane = tx.row(_HEAD)
     while lane is not None and len(found) < _MOST_LANES:
         queue, priority, found[lane.queue, lane.priority] = lane
-        lane = tx.row(head.where(runs.c.queue == queue, runs.c.priority > priority)) or tx.row(
-            head.where(runs.c.queue > queue)
+        lane = tx.row(_HEAD.where(runs.c.queue == queue, runs.c.priority > priority)) or tx.row(
+            _HEAD.where(runs.c.queue > queue)
         )
     return found
 

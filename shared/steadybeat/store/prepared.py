@@ -3,12 +3,18 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import ClauseElement, Connection, Dialect
+from sqlalchemy import BigInteger, ClauseElement, ColumnElement, Connection, Dialect, bindparam
 from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.types import TypeEngine
+
+
+def given(name: str, kind: TypeEngine[Any] | None = None) -> ColumnElement[Any]:
+    """A parameter that takes the input's value of that name, or null. By default an instant, an id or a count."""
+    return bindparam(f"row_{name}", type_=kind or BigInteger())
 
 
 class Prepared:
-    """A parameter named `row_x` takes the input's `x`, or null. Every dialect is set to a positional style."""
+    """Parameters other than `given` ones are constants. Every dialect is set to a positional style."""
 
     def __init__(self, statement: ClauseElement, dialect: Dialect) -> None:
         compiled = statement.compile(dialect=dialect)

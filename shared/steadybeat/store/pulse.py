@@ -6,7 +6,7 @@ from steadybeat.model import data
 from steadybeat.model.coverage import Coverage
 from steadybeat.store.statements import BulkUpdate
 from steadybeat.store.tables import pulse
-from steadybeat.store.transaction import Tx
+from steadybeat.store.transaction import Dialect, Query, Tx
 
 _BEAT = BulkUpdate(
     {"seen": BigInteger(), "pulse_at": BigInteger(), "outages": Text()},
@@ -14,11 +14,14 @@ _BEAT = BulkUpdate(
         update(pulse).where(pulse.c.pulse_at == row["seen"]).values(pulse_at=row["pulse_at"], outages=row["outages"])
     ),
 )
-_READ = select(pulse.c.pulse_at, pulse.c.outages).where(pulse.c.id == 1)
+
+
+def _stored(_: Dialect) -> Query:
+    return select(pulse.c.pulse_at, pulse.c.outages).where(pulse.c.id == 1)
 
 
 def read(tx: Tx) -> Coverage:
-    pulse_at, outages = tx.rows(_READ)[0]
+    pulse_at, outages = tx.fetch(_stored)[0]
     return Coverage(pulse_at, tuple((start, end) for start, end in data.load(outages)))
 
 

@@ -1,11 +1,11 @@
 """What store functions work with: a connection, the database's time, and what is owed after the commit."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from sqlalchemy import ColumnElement, Connection, Delete, Executable, Insert, Row, Select, Table, Update, select
 
-from steadybeat.store.dialects.base import Dialect
+from steadybeat.store.dialects.base import Dialect as Dialect
 from steadybeat.store.dialects.base import Values as Values
 from steadybeat.store.statements import BulkUpdate, update_by_key
 
@@ -20,6 +20,10 @@ class Route(NamedTuple):
     priority: int
     handler: str | None
     """None for runs that travel alone."""
+
+
+def _now(dialect: Dialect) -> Query:
+    return select(dialect.now)
 
 
 class Tx:
@@ -38,12 +42,19 @@ class Tx:
     def now(self) -> int:
         """The database's clock, read once. Tests set it."""
         if self._now is None:
-            self._now = int(self.value(select(self.dialect.now)))
+            self._now = int(self.fetch(_now)[0][0])
         return self._now
 
     @now.setter
     def now(self, instant: int) -> None:
         self._now = instant
+
+    def fetch(
+        self, query: Callable[[Dialect], Query], among: Collection[Any] | None = None, **values: Any
+    ) -> Sequence[tuple[Any, ...]]:
+        """For the queries that run many times a second: `query` is built and compiled once, and gives plain tuples."""
+        values["among"] = None if among is None else self.dialect.listed(among)
+        return self.dialect.prepare_query(query).execute(self.connection, values).fetchall()  # type: ignore[no-any-return]
 
     def rows(self, query: Executable, parameters: Values | None = None) -> Sequence[Record]:
         return self.connection.execute(query, parameters).all()

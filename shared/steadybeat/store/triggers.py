@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import select
+from sqlalchemy import literal, select
 
 from steadybeat.model import overlap
 from steadybeat.model.overlap import Unfinished, Verdict
@@ -10,7 +10,7 @@ from steadybeat.model.policy import Policy
 from steadybeat.model.states import UNFINISHED, Kind, Reason, State
 from steadybeat.store import creation, locks, transitions
 from steadybeat.store.tables import runs
-from steadybeat.store.transaction import Tx, Values
+from steadybeat.store.transaction import Dialect, Query, Tx, Values
 
 _MOST_CONSIDERED = 100_000
 
@@ -70,9 +70,12 @@ def unfinished_runs(tx: Tx, job_names: Collection[str]) -> dict[str, list[Unfini
     """Oldest first. A backfill's parent is left out: it runs nothing itself."""
     found: dict[str, list[Unfinished]] = {}
     if job_names:
-        query = select(runs.c.id, runs.c.state, runs.c.trigger, runs.c.attempt, runs.c.due_at, runs.c.job).where(
-            tx.among(runs.c.job, job_names), runs.c.state.in_(UNFINISHED), runs.c.kind != Kind.BACKFILL
-        )
-        for *run, job in sorted(map(tuple, tx.rows(query.limit(_MOST_CONSIDERED)))):
+        for *run, job in sorted(tx.fetch(_unfinished, job_names)):
             found.setdefault(job, []).append(Unfinished(*run))
     return found
+
+
+def _unfinished(dialect: Dialect) -> Query:
+    query = select(*(runs.c[name] for name in Unfinished._fields), runs.c.job).limit(_MOST_CONSIDERED)
+    states = [literal(state) for state in UNFINISHED]
+    return query.where(dialect.among_given(runs.c.job), runs.c.state.in_(states), runs.c.kind != Kind.BACKFILL)

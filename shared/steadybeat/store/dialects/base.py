@@ -6,9 +6,9 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import lru_cache
 from typing import Any, ClassVar
 
-from sqlalchemy import URL, ColumnElement, Connection, Engine, Insert, Table, Update, bindparam, event, insert
+from sqlalchemy import URL, ColumnElement, Connection, Engine, Insert, Table, Update, event, insert
 
-from steadybeat.store.prepared import Prepared
+from steadybeat.store.prepared import Prepared, given
 from steadybeat.store.statements import BulkUpdate, PairOfUpdates
 
 Values = dict[str, Any]
@@ -29,6 +29,7 @@ class Dialect(ABC):
         self.engine = self.create_engine()
         event.listen(self.engine, "connect", lambda connection, _: self.set_up_session(connection))
         self.prepare = lru_cache(maxsize=512)(self._prepare)
+        self.prepare_query = lru_cache(maxsize=512)(lambda query: Prepared(query(self), self.engine.dialect))
         self._insert = lru_cache(maxsize=512)(self._insert_statement)
 
     @abstractmethod
@@ -64,6 +65,13 @@ class Dialect(ABC):
     def among(self, column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[bool]:
         return column.in_(values)
 
+    @abstractmethod
+    def among_given(self, column: ColumnElement[Any]) -> ColumnElement[bool]:
+        """`among` for a prepared query. Its parameter `among` takes what `listed` makes of some ids or names."""
+
+    @abstractmethod
+    def listed(self, values: Collection[Any]) -> Any: ...
+
     def insert_many(self, connection: Connection, table: Table, rows: Sequence[Values]) -> None:
         """A column that only some rows name is null in the others."""
         statement = self._insert(table, columns_of(rows))
@@ -86,16 +94,14 @@ class Dialect(ABC):
         return int(self.prepare(update).execute(connection, values).rowcount)
 
     def for_one_row(self, update: BulkUpdate) -> Update:
-        row: Mapping[str, ColumnElement[Any]] = {
-            name: bindparam(f"row_{name}", type_=kind) for name, kind in update.fields.items()
-        }
+        row: Mapping[str, ColumnElement[Any]] = {name: given(name, kind) for name, kind in update.fields.items()}
         return update.build(row, self.now)
 
     def _prepare(self, update: BulkUpdate) -> Prepared:
         return Prepared(self.for_one_row(update), self.engine.dialect)
 
     def _insert_statement(self, table: Table, columns: tuple[str, ...]) -> Prepared:
-        values = {name: bindparam(f"row_{name}", type_=table.c[name].type) for name in columns}
+        values = {name: given(name, table.c[name].type) for name in columns}
         return Prepared(insert(table).values(values).inline(), self.engine.dialect)
 
 

@@ -1,15 +1,27 @@
 """MySQL and MariaDB."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from sqlalchemy import BigInteger, Connection, Engine, Insert, Table, create_engine, func, literal_column, select
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    Engine,
+    Insert,
+    Table,
+    create_engine,
+    func,
+    literal_column,
+    select,
+)
 from sqlalchemy import update as update_statement
 from sqlalchemy.dialects.mysql import insert
 
 from steadybeat.store.dialects import base
 from steadybeat.store.dialects.base import Dialect
+from steadybeat.store.prepared import given
 from steadybeat.store.tables import counter
 
 _DEADLOCK = 1213
@@ -55,6 +67,12 @@ class MySQL(Dialect):
         statement = insert(table)
         names = update or table.primary_key.columns.keys()
         return statement.on_duplicate_key_update({name: statement.inserted[name] for name in names})
+
+    def among_given(self, column: ColumnElement[Any]) -> ColumnElement[bool]:
+        return column.bool_op("IN")(given("among"))
+
+    def listed(self, values: Collection[Any]) -> tuple[Any, ...]:
+        return tuple(values) or (None,)
 
     def is_deadlock(self, error: BaseException) -> bool:
         return error.args[:1] == (_DEADLOCK,)

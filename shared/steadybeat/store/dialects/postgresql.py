@@ -17,7 +17,6 @@ from sqlalchemy import (
     Table,
     Text,
     any_,
-    bindparam,
     cast,
     column,
     create_engine,
@@ -31,7 +30,7 @@ from sqlalchemy.sql.selectable import TableValuedAlias
 
 from steadybeat.store.dialects import base
 from steadybeat.store.dialects.base import Dialect, Values, columns_of
-from steadybeat.store.prepared import Prepared
+from steadybeat.store.prepared import Prepared, given
 from steadybeat.store.statements import BulkUpdate, PairOfUpdates
 from steadybeat.store.tables import runs
 
@@ -66,7 +65,7 @@ class PostgreSQL(Dialect):
         self._bulk_update = lru_cache(maxsize=512)(self._bulk_update_statement)
         self._pair = lru_cache(maxsize=8)(self._pair_statement)
         next_id = func.nextval(literal_column(f"'{runs.name}_id_seq'"))
-        series = func.generate_series(literal_column("1"), bindparam("row_count", type_=Integer))
+        series = func.generate_series(literal_column("1"), given("count", Integer()))
         self._next_ids = self._prepared(select(func.array_agg(next_id)).select_from(series))
 
     def create_engine(self) -> Engine:
@@ -104,11 +103,16 @@ class PostgreSQL(Dialect):
 
     def among(self, column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[bool]:
         # One parameter, so one prepared statement, for any number of values. The driver's own list adapter is slow.
-        array = "{" + orjson.dumps(list(values)).decode()[1:-1] + "}"
-        numeric = isinstance(column.type, Integer)
-        if not numeric and "\\" in array:  # JSON and array literals escape differently.
+        array = self.listed(values)
+        if "\\" in array:  # JSON and array literals escape differently.
             return column == any_(literal(list(values), ARRAY(Text)))
-        return column == any_(cast(literal(array, Text), ARRAY(BigInteger) if numeric else ARRAY(Text)))
+        return _in_array(column, literal(array, Text))
+
+    def among_given(self, column: ColumnElement[Any]) -> ColumnElement[bool]:
+        return _in_array(column, given("among", Text()))
+
+    def listed(self, values: Collection[Any]) -> str:
+        return "{" + orjson.dumps(list(values)).decode()[1:-1] + "}"
 
     def insert_many(self, connection: Connection, table: Table, rows: Sequence[Values]) -> None:
         self._insert(table, columns_of(rows)).execute(connection, _document(rows))
@@ -137,8 +141,12 @@ class PostgreSQL(Dialect):
         return self._prepared(select(*(select(part.c.matched).scalar_subquery() for part in parts)))
 
 
+def _in_array(column: ColumnElement[Any], array: ColumnElement[str]) -> ColumnElement[bool]:
+    return column == any_(cast(array, ARRAY(BigInteger) if isinstance(column.type, Integer) else ARRAY(Text)))
+
+
 def _records(fields: Any) -> TableValuedAlias:
-    document = cast(bindparam("row_document", type_=Text), JSON)
+    document = cast(given("document", Text()), JSON)
     columns = (column(name, kind) for name, kind in fields.items())
     return func.json_to_recordset(document).table_valued(*columns).render_derived(with_types=True)
 

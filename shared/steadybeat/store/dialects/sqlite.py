@@ -4,18 +4,31 @@ import fcntl
 import os
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import BigInteger, Connection, Engine, Insert, Table, create_engine, literal_column
+import orjson
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    Engine,
+    Insert,
+    Table,
+    create_engine,
+    func,
+    literal_column,
+    select,
+)
 from sqlalchemy import update as update_statement
 from sqlalchemy.dialects.sqlite import insert
 
 from steadybeat.model.errors import SteadybeatError
 from steadybeat.store.dialects import base
 from steadybeat.store.dialects.base import Dialect, Values
+from steadybeat.store.prepared import given
 from steadybeat.store.statements import BulkUpdate
 from steadybeat.store.tables import counter
 
@@ -52,6 +65,12 @@ class SQLite(Dialect):
             return statement.on_conflict_do_nothing()
         keys = table.primary_key.columns.keys()
         return statement.on_conflict_do_update(keys, set_={name: statement.excluded[name] for name in update})
+
+    def among_given(self, column: ColumnElement[Any]) -> ColumnElement[bool]:
+        return column.in_(select(func.json_each(given("among")).table_valued("value").c.value))
+
+    def listed(self, values: Collection[Any]) -> str:
+        return orjson.dumps(list(values)).decode()
 
     def is_deadlock(self, error: BaseException) -> bool:
         return False
