@@ -142,7 +142,7 @@ class Family:
 
     def cancel_children(self, detail: str, reason: str, spared: Callable[[Record], bool] | None = None) -> None:
         """With `spared`, the family must be small enough to read whole."""
-        facts = (runs.c.id, runs.c.state, runs.c.policy, runs.c.context)
+        facts = [runs.c[name] for name in ("id", "state", "reason", "policy", "context", "retries_used", "losses")]
         going = self.children(runs.c.id, states=UNFINISHED).where(runs.c.stop.is_(None))
         ids = self.tx.values(going if spared else going.limit(CHUNK))
         locked = self._lock_free(ids, facts)

@@ -67,6 +67,8 @@ class Workflow(Family):
         if not self._halted:
             stopped = self.notes.get("stopped")
             return Verdict(State.SUCCEEDED, stopped and Reason.CHAIN_STOPPED, stopped, self._result())
+        if not self.started:
+            return super().verdict()
         if self.run.stop and "failure" not in self.notes:
             # Noted, for when a rerun compensation reopens the workflow.
             self.notes["failure"] = Verdict(State.CANCELLED, self.run.stop, self.run.detail)
@@ -136,8 +138,8 @@ class Workflow(Family):
         """Start or refuse steps whose needs have ended. A refusal is passed on here, since no gate need hear of it."""
         tx = self.tx
         while step_ids:
-            found = tx.rows(select(runs.c.id, runs.c.state, runs.c.context).where(tx.among(runs.c.id, step_ids)))
-            waiting = [step.id for step in found if step.state == State.PENDING and self._may_start(step)]
+            locked = transitions.lock_runs(tx, step_ids, (*admission.COLUMNS, runs.c.context), State.PENDING)
+            waiting = {step.id: step for step in locked if self._may_start(step)}
             needs = edges.needs_of(tx, waiting) if waiting else {}
             refusals = {step: refusal for step in waiting if (refusal := workflows.judge(needs.get(step, ())))}
             refused = [step for step, refusal in refusals.items() if transitions.refuse_step(tx, step, *refusal)]
@@ -147,7 +149,7 @@ class Workflow(Family):
                     self._note_end(step, *refusals[step])
             if ready := [step for step in waiting if step not in refusals]:
                 tx.update_many(runs, [{"id": step, "due_at": tx.now} for step in ready])
-                admission.admit_ids(tx, ready)
+                admission.let_through(tx, [waiting[step] for step in ready])
             step_ids = edges.meet(tx, refused) if refused else ()
 
     def _may_start(self, step: Record) -> bool:
@@ -211,11 +213,14 @@ class Workflow(Family):
 
 
 def _outlives_failure(step: Record) -> bool:
-    """Stopping a running step that has a compensation could leave an effect that nothing undoes."""
+    """Stopping a step that has begun and has a compensation could leave an effect that nothing undoes."""
     facts = data.load(step.context)
     if "cleanup" in facts or "undoes" in facts:
         return True
-    return bool(step.state == State.RUNNING and ("undoable" in facts or not load_policy(step.policy).idempotent))
+    running = step.state == State.RUNNING
+    if "undoable" in facts:
+        return bool(running or step.retries_used or step.losses or step.reason == Reason.RECOVERY)
+    return bool(running and not load_policy(step.policy).idempotent)
 
 
 def _once_more(facts: dict[str, Any]) -> dict[str, Any]:

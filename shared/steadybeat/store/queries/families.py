@@ -18,9 +18,8 @@ def counts(context: str | None) -> View:
     return {"total": total, "unfinished": total - sum(ended.values()), **ended, "open": "open" in notes}
 
 
-def graph(tx: Tx, run_id: int) -> list[View]:
+def graph(tx: Tx, run_id: int, steps: list[View]) -> list[View]:
     """The steps as they were defined, whether or not they have runs yet, and then the compensations that were made."""
-    steps = parsed(tx.value(select(runs.c.steps).where(runs.c.id == run_id))) or []
     found = tx.rows(select(*(runs.c[name] for name in _FACTS)).where(runs.c.parent_id == run_id).order_by(runs.c.id))
     children = {child.key: child for child in found}
     nodes = [_node(step, children.pop(step["name"], None)) for step in steps]
