@@ -1,0 +1,1 @@
+"""The geometry of what templates draw as SVG."""
