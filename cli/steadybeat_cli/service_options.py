@@ -32,6 +32,12 @@ _WORKER_OPTIONS = [
         "--allow-http", multiple=True, metavar="HOST", help="Offer the `http` handler for a host. Repeatable."
     ),
     click.option(
+        "--allow-secret",
+        multiple=True,
+        metavar="NAME",
+        help='Replace {"$secret": "NAME"} in arguments with that variable, or the file at NAME_FILE. Repeatable.',
+    ),
+    click.option(
         "--drain-timeout",
         type=click.FloatRange(0, 1e6),
         metavar="SECONDS",

@@ -5,6 +5,7 @@ from functools import partial
 
 from steadybeat.model.endings import Step
 from steadybeat.store import releases
+from steadybeat.store.alerts import receivers
 from steadybeat_api.resources import ROUTES
 
 TYPES = {"string": str, "integer": int, "number": int | float, "boolean": bool, "null": type(None)}
@@ -15,6 +16,7 @@ BODIES = {
     "preview_schedule": {"schedule": {"every": 7}},
     "pause_jobs": {"names": ["a"]},
     "resume_jobs": {"names": ["a"]},
+    "replan_jobs": {"all": True},
     "submit_run": {"steps": [{"name": "a", "handler": "h"}]},
     "submit_batch": {"items": [{"key": "a", "handler": "h"}]},
     "append_to_batch": {"items": [{"key": "b", "handler": "h"}]},
@@ -51,6 +53,7 @@ def test_every_call_answers_as_documented(api, client):
     client.put_job("a", handler="h")
     client.put_calendar("a", dates=["2040-01-01"])
     client.put_pool("a", capacity=1)
+    api.backend.write(lambda tx: receivers.register(tx, {"json-1": {}}))
     for route in sorted(ROUTES, key=lambda route: route.method == "DELETE"):
         api.add_worker(heard_ago=60 if route.name == "release_run" else -600, handlers={"h": {}})
         run_id = api.trigger("a") if route.method != "DELETE" else None
@@ -72,6 +75,6 @@ def test_every_call_answers_as_documented(api, client):
         reply = api.http.request(route.method, url, json=BODIES.get(route.name))
         documented = document["paths"][route.path][route.method.lower()]["responses"].get(str(reply.status_code))
         assert documented, (route.name, reply.text)
-        if reply.status_code != 204:
+        if reply.status_code != 204 and "text/plain" not in documented["content"]:
             schema = documented["content"]["application/json"]["schema"]
             assert fits(reply.json(), schema, document["components"]["schemas"]), (route.name, reply.text)

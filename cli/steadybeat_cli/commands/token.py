@@ -1,6 +1,5 @@
 """Tokens are managed on the database directly, because the first one cannot come from the API."""
 
-import getpass
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
@@ -8,6 +7,7 @@ import click
 
 from steadybeat.model.instants import micros
 from steadybeat.model.roles import ROLES
+from steadybeat_cli import direct
 from steadybeat_cli.options import DURATION
 from steadybeat_cli.terminal import json_option, moment, print_json, print_table, say
 
@@ -26,15 +26,16 @@ def command() -> None:
 @click.argument("name")
 @click.option("--role", required=True, type=click.Choice(ROLES, case_sensitive=False))
 @click.option("--expires-in", type=DURATION, help="Such as 12h or 90d. Default: never.")
+@click.option("--job", "jobs", multiple=True, metavar="NAME", help="Limit it to this job and its runs. Repeatable.")
 @click.option("--replace", is_flag=True, help="End the token that has this name.")
 @json_option
-def create(name: str, role: str, expires_in: float | None, replace: bool, as_json: bool) -> None:
+def create(name: str, role: str, expires_in: float | None, jobs: tuple[str, ...], replace: bool, as_json: bool) -> None:
     """Print a new token. It cannot be shown again."""
     from steadybeat.store import tokens
 
     def work(tx: "Tx") -> str:
         expires_at = None if expires_in is None else tx.now + micros(expires_in)
-        return tokens.create(tx, name, role, _actor(), expires_at, replace)
+        return tokens.create(tx, name, role, direct.actor(), expires_at, replace, jobs or None)
 
     token = _on_database(work)
     if as_json:
@@ -53,8 +54,10 @@ def list_(as_json: bool) -> None:
     if as_json:
         print_json(found)
         return
-    rows = ((t["name"], t["role"], t["state"], moment(t["created_at"]), moment(t["expires_at"])) for t in found)
-    print_table(("name", "role", "state", "created", "expires"), rows, "There are no tokens.")
+    rows = (
+        (t["name"], t["role"], t["state"], moment(t["created_at"]), moment(t["expires_at"]), t["jobs"]) for t in found
+    )
+    print_table(("name", "role", "state", "created", "expires", "jobs"), rows, "There are no tokens.")
 
 
 @command.command()
@@ -65,7 +68,7 @@ def revoke(name: str, as_json: bool) -> None:
     from steadybeat.model.fields import check_name
     from steadybeat.store import tokens
 
-    _on_database(lambda tx: tokens.revoke(tx, check_name(name, "name"), _actor()))
+    _on_database(lambda tx: tokens.revoke(tx, check_name(name, "name"), direct.actor()))
     if as_json:
         print_json({"name": name, "state": "revoked"})
     else:
@@ -73,20 +76,5 @@ def revoke(name: str, as_json: bool) -> None:
 
 
 def _on_database(work: "Callable[[Tx], T]") -> T:
-    from steadybeat.runtime import settings
-    from steadybeat.store.database import Database
-    from steadybeat.store.schema import check_schema
-
-    database = Database(settings.required("STEADYBEAT_DATABASE_URL"))
-    try:
-        check_schema(database)
+    with direct.database() as database:
         return database.write(work)
-    finally:
-        database.close()
-
-
-def _actor() -> str:
-    try:
-        return f"{getpass.getuser()} (command line)"
-    except (KeyError, OSError):  # A container's user may have no name.
-        return "the command line"

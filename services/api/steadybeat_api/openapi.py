@@ -31,6 +31,7 @@ _HEADERS = {
     "If-Match": "The revision last read. If the job has changed since, the reply is 412.",
     "If-None-Match": "* creates the job only if there is none; otherwise the reply is 412.",
 }
+_TEXT = {"content": {"text/plain": {"schema": _SIMPLE[str]}}}
 _SUCCESSES = {200: "Done.", 201: "Created.", 202: "Stored, which does not mean started.", 204: "Gone."}
 
 
@@ -55,7 +56,7 @@ class Document:
         summary, _, details = (inspect.getdoc(route.function) or "").partition("\n\n")
         responses = {
             str(status): {"description": _SUCCESSES.get(status, "Not healthy.")}
-            | (_content(self._reply(route.reply)) if status != 204 else {})
+            | ({} if status == 204 else _TEXT if route.path == "/metrics" else _content(self._reply(route.reply)))
             for status in route.statuses
         }
         failure = {"description": "The message names the cause and the fix."} | _content(self._reply(Failure))

@@ -14,7 +14,7 @@ from steadybeat.model.replies import Reply
 from steadybeat.model.roles import OPERATOR, VIEWER, Caller
 from steadybeat.runtime.backend import Backend
 from steadybeat.store import tokens
-from steadybeat_api import wire
+from steadybeat_api import job_limits, session, wire
 from steadybeat_api.parameters import DIGITS, Nothing, read_query
 
 API = "/api/v1"
@@ -87,16 +87,19 @@ class Routes(list[Route]):
 def serve(route: Route, backend: Backend, **path: str) -> Response:
     caller = _ANYONE
     if route.role:
-        caller = _authenticate(backend)
+        caller = session.api_caller(backend) or _authenticate(backend)
         caller.require(route.role, "this call")
+    keep_to_its_jobs = None if caller.jobs is None else job_limits.rule_for(route.name, caller.name)
     parts = {name: _path_part(route, name, text) for name, text in path.items()}
     query = read_query(_instance(route.query))
     body = raw = {} if route.method == "GET" else wire.read_body(route.max_bytes)
     if route.method != "GET" and not route.loads_body:
         body = _instance(route.body).checked(raw)
     call = Call(backend, caller, query, body, raw, route.statuses[0])
+    if keep_to_its_jobs:
+        keep_to_its_jobs(call, parts)
     reply = route.function(call, **parts)
-    return wire.respond(reply, call.status, call.headers)
+    return reply if isinstance(reply, Response) else wire.respond(reply, call.status, call.headers)
 
 
 def _authenticate(backend: Backend) -> Caller:

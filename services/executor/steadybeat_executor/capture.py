@@ -14,6 +14,7 @@ import structlog
 from steadybeat.model.errors import Unavailable
 from steadybeat.model.sanitiser import Sanitiser
 from steadybeat.runtime.backend import Backend
+from steadybeat.runtime.logs import json_only
 from steadybeat.store import output
 from steadybeat.store.transaction import Values
 from steadybeat_executor.attempt import ATTEMPT, Attempt
@@ -70,7 +71,7 @@ class Capture:
             return
         for transcript, stored, _ in news:
             transcript.note_stored(stored)
-        echo(chunks)
+        echo(chunks, attempts)
 
     def _drain(self) -> None:
         if self.alone:
@@ -82,9 +83,11 @@ class Capture:
             log.info("output of no particular run: " + chunk["text"].rstrip())
 
 
-def echo(chunks: list[Values]) -> None:
+def echo(chunks: list[Values], attempts: Collection[Attempt]) -> None:
+    traces = {attempt.run.id: attempt.run.trace_id for attempt in attempts} if chunks else {}
     for chunk in chunks:
-        log.info(f"run {chunk['run_id']} | {chunk['text'].rstrip()}")
+        run_id = chunk["run_id"]
+        log.info(f"run {run_id} | {chunk['text'].rstrip()}", **json_only(run=run_id, trace_id=traces.get(run_id)))
 
 
 class _Stream(io.RawIOBase):

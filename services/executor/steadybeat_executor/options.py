@@ -17,6 +17,7 @@ class WorkerOptions:
     """Coroutines that may share one slot."""
     allow_commands: bool = False
     allow_http: tuple[str, ...] = ()
+    allow_secret: tuple[str, ...] = ()
     drain_timeout: float | None = None
     """Seconds after SIGTERM until running attempts are stopped. None waits for them."""
     health_address: tuple[str, int] | None = None

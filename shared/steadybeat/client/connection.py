@@ -13,6 +13,7 @@ from urllib.parse import quote, urlencode
 
 import httpx
 
+from steadybeat import tracing
 from steadybeat.model import errors, limits
 from steadybeat.model.replies import Reply
 from steadybeat.runtime import settings
@@ -94,10 +95,11 @@ class Connection:
 
     def _create(self, path: str, body: object, key: str | None, traceparent: str | None = None) -> Any:
         """Every try carries the same key, so a retry cannot create a second run."""
+        traceparent = traceparent or tracing.current_traceparent()
         headers = {"Idempotency-Key": str(uuid.uuid4()) if key is None else key, "traceparent": traceparent}
         return self.request("POST", path, body, headers=headers, repeatable=True)
 
-    def _list(self, kind: type[R], path: str, limit: int | None = None, **query: Any) -> Iterator[R]:
+    def _list(self, kind: type[R], path: str, /, limit: int | None = None, **query: Any) -> Iterator[R]:
         """Pages are fetched as the iterator reaches them."""
         while limit is None or limit > 0:
             page = self.request(

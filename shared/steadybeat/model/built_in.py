@@ -8,6 +8,7 @@ from marshmallow import ValidationError, validates_schema
 
 from steadybeat.model.errors import Invalid
 from steadybeat.model.fields import Checked, Choice, Seconds, Strict, Text, Whole, shown
+from steadybeat.model.secret_references import with_placeholders
 
 _NOT_FOR_PROGRAMS = re.compile("[\x00\ud800-\udfff]")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
@@ -127,3 +128,8 @@ def load_arguments(handler: str, args: object) -> dict[str, Any]:
         return BUILT_IN[handler].checked(args)
     except Invalid as error:
         raise Invalid(f"args.{error.field}", error.message) from None
+
+
+def check_arguments(handler: str, args: object) -> None:
+    """On saving, when secrets are still references."""
+    load_arguments(handler, with_placeholders(args))

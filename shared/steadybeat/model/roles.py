@@ -17,6 +17,8 @@ ADMIN_HANDLERS: Final = ("command", "http")
 class Caller(NamedTuple):
     name: str
     role: str
+    jobs: frozenset[str] | None = None
+    """The only jobs it may touch, if it is limited."""
 
     def has(self, role: str) -> bool:
         return ROLES.index(self.role) >= ROLES.index(role)

@@ -10,6 +10,8 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
 
+from steadybeat.model import secret_references
+
 MASK = "***"
 _SHORTEST_SECRET = 6
 _DEEPEST = 100
@@ -81,10 +83,14 @@ class Sanitiser:
         spellings = {spelling for secret in secrets if secret for spelling in _spellings(secret)}
         self._secrets = sorted(spellings, key=lambda secret: (-len(secret), secret))
 
-    def text(self, text: str) -> str:
-        text = _storable(text)
+    def only_secrets(self, text: str) -> str:
+        """Masks the given values, and nothing that merely looks like one."""
         for secret in self._secrets:
             text = text.replace(secret, MASK)
+        return text
+
+    def text(self, text: str) -> str:
+        text = self.only_secrets(_storable(text))
         lowered = text.lower()
         if "PRIVATE KEY" in text:
             text = _PRIVATE_KEY.sub(MASK, text)
@@ -155,7 +161,9 @@ def _spellings(secret: str) -> list[str]:
 
 def _members(container: dict[Any, Any] | list[Any] | tuple[Any, ...]) -> Iterator[tuple[bool, Any]]:
     """Each member, and whether its key, or the command-line flag before it, makes it a secret."""
-    if isinstance(container, dict):
+    if isinstance(container, dict) and secret_references.name_in(container):
+        yield False, container[secret_references.KEY]  # The name of a secret is none.
+    elif isinstance(container, dict):
         for key, item in container.items():
             yield _is_secret(str(key), item), item
     else:
@@ -165,7 +173,7 @@ def _members(container: dict[Any, Any] | list[Any] | tuple[Any, ...]) -> Iterato
 
 
 def _is_secret(key: str, value: Any) -> bool:
-    if value is None or isinstance(value, bool):
+    if value is None or isinstance(value, bool) or secret_references.name_in(value):
         return False
     key = key[-100:]
     if key.lower().endswith("tokens"):  # a count as often as not

@@ -9,7 +9,7 @@ import orjson
 from marshmallow import ValidationError
 
 from steadybeat.model import data, limits, schedules, workflows
-from steadybeat.model.built_in import BUILT_IN, load_arguments
+from steadybeat.model.built_in import BUILT_IN, check_arguments
 from steadybeat.model.errors import Invalid
 from steadybeat.model.fields import (
     Arguments,
@@ -187,7 +187,7 @@ class Loader:
             if name not in values:
                 raise Invalid(name, "is required; add it")
         if values.get("handler") in BUILT_IN:
-            load_arguments(values["handler"], data.load(values.get("args", "{}")))
+            check_arguments(values["handler"], data.load(values.get("args", "{}")))
         try:
             values["policy"] = self._known_policy(data.canonical(policy))
         except (TypeError, ValueError, RecursionError):  # Not JSON, so the schema has something to say.
@@ -222,7 +222,7 @@ def _check_parent(values: dict[str, Any]) -> None:
                 _check_retries(f"steps.{path}.retries", action.get("retries", 0), idempotent)
                 if action.get("handler") in BUILT_IN:
                     try:
-                        load_arguments(
+                        check_arguments(
                             action["handler"], (step | action).get("args", data.load(values.get("args", "{}")))
                         )
                     except Invalid as error:

@@ -6,7 +6,7 @@ import re
 import sys
 import threading
 import time
-from collections.abc import MutableMapping
+from collections.abc import Iterable, MutableMapping
 from contextlib import suppress
 from typing import Any
 
@@ -91,6 +91,17 @@ def configure_logging(service: str) -> None:
     )
     sys.excepthook = lambda _kind, error, _trace: _log_uncaught(error)
     threading.excepthook = lambda failure: _log_uncaught(failure.exc_value)
+
+
+def json_only(**fields: Any) -> dict[str, Any]:
+    """Fields that a search needs, and that would only clutter a line for people."""
+    return fields if _LOG.as_json else {}
+
+
+def mask(secrets: Iterable[str]) -> None:
+    """From now on, in every entry."""
+    global _SANITISER
+    _SANITISER = Sanitiser(secrets)
 
 
 def _write_and_stop(_logger: object, level: str, entry: MutableMapping[str, Any]) -> str:

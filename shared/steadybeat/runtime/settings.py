@@ -49,6 +49,10 @@ def required(name: str, url: str | None = None) -> str:
     return value
 
 
+def console_link(url: str, token: str) -> str:
+    return f"{url}/sign-in#token={token.strip()}"
+
+
 def number(name: str, default: float) -> float:
     text = os.environ.get(name)
     try:
@@ -58,3 +62,14 @@ def number(name: str, default: float) -> float:
     if not 0 <= value < 1e6:
         raise SteadybeatError(f"{name} is {text!r}; set it to a number such as {default:g}")
     return value
+
+
+def secret(name: str) -> str | None:
+    """From the file that `NAME_FILE` names, without its last line break, or else from the variable itself."""
+    if not (path := os.environ.get(f"{name}_FILE")):
+        return os.environ.get(name)
+    try:
+        return Path(path).read_text(encoding="utf-8-sig").removesuffix("\n")
+    except (OSError, UnicodeError) as error:
+        cause = getattr(error, "strerror", None) or "it is not UTF-8"
+        raise SteadybeatError(f"cannot read {path}, which {name}_FILE names ({cause})") from None

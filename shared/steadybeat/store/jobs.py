@@ -11,7 +11,7 @@ from steadybeat.model.errors import Conflict, Invalid, NotFound, StaleRevision, 
 from steadybeat.model.sanitiser import Sanitiser
 from steadybeat.model.specs import CONFIGURATION, JobSpec, changed_fields
 from steadybeat.model.states import WAITING, JobState
-from steadybeat.store import events, firing, nodes, planning, references, transitions
+from steadybeat.store import events, firing, nodes, planning, references, transitions, watches
 from steadybeat.store.tables import job_labels, jobs
 from steadybeat.store.transaction import Record, Tx, Values
 from steadybeat.store.triggers import unfinished_runs
@@ -92,6 +92,8 @@ def save_many(tx: Tx, specs: Sequence[JobSpec], actor: str, source: str | None =
             raise Invalid(f"items.{index}.{error.field}", error.message) from None
     tx.insert_many(jobs, created)
     tx.update_many(jobs, updated)
+    watches.restart(tx, ((row["name"], row["policy"]) for row in created))
+    watches.touch(tx, ((row["name"], row["policy"]) for row in updated))
     relabelled = [row for row in updated if row["labels"] != stored[row["name"]].labels]
     _drop_labels(tx, [row["name"] for row in relabelled])
     _index_labels(tx, created + relabelled)

@@ -2,36 +2,52 @@
 
 import hashlib
 import secrets
+from collections.abc import Collection
 
 from sqlalchemy import bindparam, delete, select
 
+from steadybeat.model import data
 from steadybeat.model.errors import Conflict, Invalid, NotFound
 from steadybeat.model.fields import check_name
 from steadybeat.model.instants import rfc3339
-from steadybeat.model.roles import ROLES, Caller
+from steadybeat.model.roles import ADMIN, ROLES, Caller
 from steadybeat.store import events
 from steadybeat.store.tables import tokens
 from steadybeat.store.transaction import Record, Tx
 
 ACTIVE = "active"
+MOST_JOBS = 1_000
 _BY_DIGEST = select(tokens).where(tokens.c.digest == bindparam("digest"))
 
 
-def create(tx: Tx, name: str, role: str, actor: str, expires_at: int | None = None, replace: bool = False) -> str:
+def create(
+    tx: Tx,
+    name: str,
+    role: str,
+    actor: str,
+    expires_at: int | None = None,
+    replace: bool = False,
+    jobs: Collection[str] | None = None,
+) -> str:
     """Returns the token, which cannot be read again. A revoked or expired token gives up its name."""
     check_name(name, "name")
     if role not in ROLES:
         raise Invalid("role", f"{role!r} is not one of {', '.join(ROLES)}")
     if expires_at is not None and expires_at <= tx.now:
         raise Invalid("expires_at", f"{rfc3339(expires_at)} is in the past; give a later time")
+    if jobs is not None and (role == ADMIN or not 0 < len(jobs) <= MOST_JOBS):
+        raise Invalid(
+            "jobs", f"must name 1 to {MOST_JOBS:,} jobs, for a viewer or an operator; leave it out for no limit"
+        )
+    limit = {"jobs": sorted({check_name(job, "jobs") for job in jobs})} if jobs else {}
     if taken := _lock(tx, name):
         if not replace and state(tx, taken) == ACTIVE:
             raise Conflict(f"there is already a token named {name!r}; revoke it first, or choose another name")
         tx.change(delete(tokens).where(tokens.c.name == name))
     token = "sb_" + secrets.token_urlsafe(32)
-    row = {"name": name, "digest": _digest(token), "role": role, "created_at": tx.now, "expires_at": expires_at}
-    tx.insert_many(tokens, [row])
-    events.record(tx, events.event("token_created", actor=actor, details={"name": name, "role": role}))
+    row = {"name": name, "digest": digest(token), "role": role, "created_at": tx.now, "expires_at": expires_at}
+    tx.insert_many(tokens, [row | {"jobs": data.canonical(limit["jobs"]) if limit else None}])
+    events.record(tx, events.event("token_created", actor=actor, details={"name": name, "role": role, **limit}))
     return token
 
 
@@ -46,8 +62,14 @@ def revoke(tx: Tx, name: str, actor: str) -> None:
 
 def authenticate(tx: Tx, token: str) -> Caller | None:
     """None for a token that is unknown, revoked or expired."""
-    found = tx.row(_BY_DIGEST, {"digest": _digest(token)})
-    return Caller(found.name, found.role) if found and state(tx, found) == ACTIVE else None
+    return holder(tx, digest(token))
+
+
+def holder(tx: Tx, token_digest: str) -> Caller | None:
+    found = tx.row(_BY_DIGEST, {"digest": token_digest})
+    if found is None or state(tx, found) != ACTIVE:
+        return None
+    return Caller(found.name, found.role, frozenset(data.load(found.jobs)) if found.jobs else None)
 
 
 def state(tx: Tx, token: Record) -> str:
@@ -60,5 +82,5 @@ def _lock(tx: Tx, name: str) -> "Record | None":
     return tx.row(select(tokens).where(tokens.c.name == name).with_for_update())
 
 
-def _digest(token: str) -> str:
+def digest(token: str) -> str:
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()

@@ -8,6 +8,10 @@ from steadybeat.store.transaction import Tx
 NamesAndPolicies = Iterable[tuple[str, str]]
 
 
+def has_deadline(policy: str) -> bool:
+    return '"alert_if_' in policy
+
+
 def touch(tx: Tx, changed: NamesAndPolicies) -> None:
     """For jobs that were saved, or got a run that their schedule did not foretell."""
     _look_now(tx, changed, ("check_at",))
@@ -19,5 +23,5 @@ def restart(tx: Tx, changed: NamesAndPolicies) -> None:
 
 
 def _look_now(tx: Tx, changed: NamesAndPolicies, columns: tuple[str, ...]) -> None:
-    names = sorted({name for name, policy in changed if '"alert_if_' in policy})
+    names = sorted({name for name, policy in changed if has_deadline(policy)})
     tx.upsert(watches, [{"job": name, "check_at": tx.now, "since": tx.now} for name in names], columns)

@@ -5,8 +5,10 @@ from steadybeat.model.fields import Flag, Labels, Strict
 from steadybeat.model.roles import OPERATOR
 from steadybeat.model.schemas import SubmissionSchema, load_items, load_submission
 from steadybeat.model.specs import Submission
+from steadybeat.store import events
 from steadybeat.store.families import batch
 from steadybeat.store.queries.shown import View
+from steadybeat.store.transaction import Tx
 from steadybeat_api.creating import KEY, TRACE, create_run, trace_id
 from steadybeat_api.parameters import Many
 from steadybeat_api.resources.runs import get_run
@@ -36,7 +38,7 @@ class NewBatch(MoreItems):
 def submit_batch(call: Call) -> View:
     """Submit many runs under one parent, all or none."""
     items, keep_open, labels = _items(call), call.body.get("open", False), call.body.get("labels")
-    return create_run(call, lambda tx: batch.create(tx, items, keep_open, labels, trace_id()))
+    return create_run(call, lambda tx: batch.create(tx, items, keep_open, labels, trace_id()), "batch_submitted")
 
 
 @routes.add(
@@ -51,13 +53,18 @@ def submit_batch(call: Call) -> View:
 def append_to_batch(call: Call, run_id: int) -> View:
     """Add items to an open batch, all or none."""
     items = _items(call)
-    return create_run(call, lambda tx: batch.append(tx, run_id, items))
+    return create_run(call, lambda tx: batch.append(tx, run_id, items), "batch_appended")
 
 
 @routes.add("POST /batches/{run_id}/close", OPERATOR, replies.RunDetail)
 def close_batch(call: Call, run_id: int) -> View:
     """Take no more items, so that the batch ends after its last."""
-    call.backend.write(lambda tx: batch.close(tx, run_id))
+
+    def close(tx: Tx) -> None:
+        batch.close(tx, run_id)
+        events.record(tx, events.event("batch_closed", run_id=run_id, actor=call.caller.name))
+
+    call.backend.write(close)
     return get_run(call, run_id)
 
 

@@ -72,11 +72,17 @@ WORDINGS = {
     "retry": _fine("An attempt of run {run} failed ({detail}). The next is at {at}."),
     "calendar_moved": _fine("Run {run} was moved to {at} ({detail})."),
     "delayed": _fine("Run {run} is not due until {at}."),
-    "parked": _fine("Run {run} is parked ({detail}), and holds no worker."),
+    "parked": _fine("Run {run} is parked until something wakes it.", "`steadybeat wake {run}` makes it take a step."),
+    "parked_until": _fine("Run {run} takes its next step at {at}.", "`steadybeat wake {run}` makes it take one now."),
+    "run_paused": _fault("Run {run} paused for a person: {detail}", "`steadybeat resume-run {run}` lets it go on."),
+    "awaiting_release": _fine(
+        "The attempt of run {run} has ended. The run keeps what it holds until its release check passes.",
+        "`steadybeat runs {run}` shows the evidence, and `steadybeat release {run}` vouches for it.",
+    ),
     "starting": _fine("Run {run} is about to start."),
     "restored": _fault(
         "Run {run} was unfinished in the backup that was restored, so it may have run since.",
-        "Find out whether it did. Then `steadybeat cancel {run}`, or let it run with `steadybeat release {run}`.",
+        "Find out whether it did. Then `steadybeat cancel {run}`, or let it run with `steadybeat resume-run {run}`.",
     ),
     # A run under way.
     "running": _fine("Run {run} is running on {worker}."),

@@ -9,6 +9,15 @@ from steadybeat.model.pools import Pool
 from steadybeat.model.states import DEAD, FINAL, Kind, Reason, State
 from steadybeat.model.why.answers import Answer, answer
 
+_TIMED: dict[str | None, str] = {
+    Reason.RETRY: "retry",
+    Reason.RUN_AT: "delayed",
+    Reason.SPREAD: "delayed",
+    Reason.CALENDAR: "calendar_moved",
+    Reason.NEXT_STEP: "parked_until",
+    Reason.PARKED: "parked_until",
+}
+
 
 @dataclass(frozen=True, slots=True)
 class Installation:
@@ -84,8 +93,12 @@ def _under_way(run: RunFacts) -> Answer:
 
 
 def _pending(run: RunFacts, around: Installation) -> Answer:
-    if run.reason == Reason.RESTORED:
-        return answer("restored")
+    if run.reason in (Reason.RESTORED, Reason.AWAITING_RELEASE):
+        return answer(run.reason)
+    if run.reason == Reason.PAUSED:
+        return answer("run_paused", detail=run.detail)
+    if run.reason == Reason.PARKED and run.not_before is None:
+        return answer("parked")
     if run.reason and run.holder:
         named = {Reason.WAITING_FOR_KEY: {"key": run.ordering_key}, Reason.WAITING_FOR_STEPS: {"step": run.step}}
         return answer(run.reason, holder=run.holder, **named.get(run.reason, {}))
@@ -95,21 +108,9 @@ def _pending(run: RunFacts, around: Installation) -> Answer:
         return obstacle
     if not around.scheduler_works:  # Only a scheduler ends a wait.
         return answer("no_scheduler")
-    if run.reason == Reason.NO_HANDLER or ((run.not_before or 0) <= around.now and run.reason in _PASSING):
+    if run.reason not in _TIMED or run.not_before is None or run.not_before <= around.now:
         return answer("starting")
-    at = run.not_before and rfc3339(run.not_before)
-    return answer(_WAITS.get(run.reason, "parked"), at=at, cause=run.reason, detail=run.detail or run.reason)
-
-
-_WAITS: dict[str | None, str] = {
-    **dict.fromkeys((Reason.RETRY, Reason.RECOVERY), "retry"),
-    **dict.fromkeys((Reason.RUN_AT, Reason.SPREAD), "delayed"),
-    **dict.fromkeys(
-        (None, Reason.RERUN, Reason.WAITING_FOR_LOCK, Reason.WAITING_FOR_KEY, Reason.WAITING_FOR_STEPS), "starting"
-    ),
-    Reason.CALENDAR: "calendar_moved",
-}
-_PASSING = (Reason.RECOVERY, Reason.RUN_AT, Reason.SPREAD)
+    return answer(_TIMED[run.reason], at=rfc3339(run.not_before), detail=run.detail or run.reason)
 
 
 def _at_pool(run: RunFacts, pool: Pool, around: Installation) -> Answer:

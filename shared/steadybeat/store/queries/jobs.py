@@ -1,6 +1,6 @@
 """Jobs: one, a page, and what a schedule will do."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -40,6 +40,7 @@ class JobFilter:
     search: str | None = None
     source: str | None = None
     handler: str | None = None
+    names: Collection[str] | None = None
 
 
 def get_job(tx: Tx, name: str, masked: bool = True) -> View:
@@ -72,6 +73,8 @@ def find(
         key, walk = job_labels.c.job, _labelled(*labels.pop())
     else:
         key, walk, indexed = jobs.c.name, indexed[:1], indexed[1:]
+    if wanted.names is not None:
+        walk.append(tx.among(key, wanted.names))
     if wanted.prefix:
         walk += [key >= wanted.prefix, key < wanted.prefix + _LAST_CHARACTER]
     sieve = indexed + [exists().where(job_labels.c.job == jobs.c.name, *_labelled(*label)) for label in labels]
@@ -109,9 +112,10 @@ def preview_schedule(
     calendar: str | None = None,
     on_excluded: str = "skip",
     anchor: int | None = None,
+    language: str = "en",
 ) -> View:
     excluded = calendars.parse(calendar, calendars.definition(tx, calendar)) if calendar else None
-    return preview(parsed(schedule), after or tx.now, count, excluded, on_excluded, anchor=anchor)
+    return preview(parsed(schedule), after or tx.now, count, excluded, on_excluded, anchor=anchor, language=language)
 
 
 def _labelled(label: str, value: str) -> list[ColumnElement[bool]]:

@@ -3,7 +3,7 @@
 from sqlalchemy import select
 
 from steadybeat.store.queries.paging import PAGE, Page, ascending, page
-from steadybeat.store.queries.shown import View, time_of
+from steadybeat.store.queries.shown import View, parsed, time_of
 from steadybeat.store.tables import tokens
 from steadybeat.store.tokens import state
 from steadybeat.store.transaction import Record, Tx
@@ -19,4 +19,4 @@ def get_token(tx: Tx, name: str) -> View:
 
 def _view(tx: Tx, token: Record) -> View:
     times = {name: time_of(getattr(token, name)) for name in ("created_at", "expires_at", "revoked_at")}
-    return {"name": token.name, "role": token.role, "state": state(tx, token)} | times
+    return {"name": token.name, "role": token.role, "jobs": parsed(token.jobs), "state": state(tx, token)} | times

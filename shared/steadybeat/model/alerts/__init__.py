@@ -1,0 +1,1 @@
+"""What is worth an alert, when it is repeated, and how it reads."""

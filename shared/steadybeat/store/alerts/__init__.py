@@ -1,0 +1,1 @@
+"""Alerts: findings open them, reviews announce and close them, and each receiver gets a digest."""
