@@ -142,7 +142,10 @@ class PostgreSQL(Dialect):
 
 
 def _in_array(column: ColumnElement[Any], array: ColumnElement[str]) -> ColumnElement[bool]:
-    return column == any_(cast(array, ARRAY(BigInteger) if isinstance(column.type, Integer) else ARRAY(Text)))
+    kind = ARRAY(BigInteger) if isinstance(column.type, Integer) else ARRAY(Text)
+    # In a subquery, the text is parsed once and its length is hidden. Seeing thousands of values in a table that it
+    # takes to be small, the planner would test every row against all of them.
+    return column == any_(cast(select(cast(array, kind)).scalar_subquery(), kind))
 
 
 def _records(fields: Any) -> TableValuedAlias:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from sqlalchemy import bindparam
+
 from steadybeat.model import data
 from steadybeat.model.errors import Conflict, NotFound
 from steadybeat.model.policy import Policy
@@ -47,9 +49,10 @@ def append(tx: Tx, batch_id: int, items: Sequence[Submission]) -> int:
     batch = _lock(tx, batch_id)
     if batch.run.stop or not batch.notes.get("open"):
         raise Conflict(f"batch {batch_id} is closed; to add items later, create a batch with open: true")
-    keys = [item.key for item in items]
-    if taken := tx.value(batch.children(runs.c.key).where(tx.among(runs.c.key, keys)).limit(1)):
-        raise Conflict(f"batch {batch_id} already has an item with key {taken!r}, so none was added; leave it out")
+    if tx.met_duplicate:  # The unique index refused the last try, so find the key to name it.
+        with_key = batch.children(runs.c.id).where(runs.c.key == bindparam("wanted"))
+        if taken := next((item.key for item in items if tx.row(with_key, {"wanted": item.key})), None):
+            raise Conflict(f"batch {batch_id} already has an item with key {taken!r}, so none was added; leave it out")
     batch.add(items)
     return batch_id
 
