@@ -18,7 +18,7 @@ from steadybeat.model.instants import rfc3339
 from steadybeat.model.sanitiser import Sanitiser
 
 _LEVELS = ("debug", "info", "warning", "error", "critical")
-_CHATTY_LIBRARIES = ("alembic", "amqp", "celery", "httpcore", "httpx", "kombu")
+_CHATTY_LIBRARIES = ("alembic", "amqp", "celery", "httpcore", "httpx", "kombu", "multiprocessing")
 _NEEDS_QUOTES = re.compile(r'[\x00-\x20"\x7f]|^$')
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _SANITISER = Sanitiser()
@@ -84,6 +84,7 @@ def configure_logging(service: str) -> None:
     logging.captureWarnings(True)
     for library in _CHATTY_LIBRARIES:
         logging.getLogger(library).setLevel(max(number, logging.WARNING))
+    logging.getLogger("multiprocessing").addHandler(_LOG)  # Billiard's, which never passes entries on.
     structlog.configure(
         processors=[structlog.contextvars.merge_contextvars, _write_and_stop],
         wrapper_class=structlog.make_filtering_bound_logger(number),

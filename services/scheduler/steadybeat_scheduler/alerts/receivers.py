@@ -57,6 +57,7 @@ def configured_receivers() -> list[Receiver]:
     entries = dict.fromkeys(filter(None, _SEPARATOR.split(settings.secret(_SETTING) or "")))
     for library in ("apprise", "urllib3", "requests_oauthlib", "oauthlib"):  # Their lines quote URLs.
         logger = logging.getLogger(library)
+        logger.setLevel(logging.CRITICAL + 1)
         logger.addHandler(logging.NullHandler())
         logger.propagate = False
     return [Receiver(entry, place) for place, entry in enumerate(entries, 1)]
