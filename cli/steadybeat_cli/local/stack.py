@@ -11,6 +11,7 @@ from shutil import which
 
 from steadybeat.model.errors import SteadybeatError
 from steadybeat.runtime.backend import Backend
+from steadybeat.runtime.settings import console_link
 from steadybeat.store import schema, tokens
 from steadybeat_cli.local.folder import DataFolder
 from steadybeat_cli.local.supervisor import API, SCHEDULER, WORKER, Supervisor
@@ -21,6 +22,7 @@ from steadybeat_executor.service import run_worker
 from steadybeat_scheduler.service import run_scheduler
 
 _EXAMPLES = {
+    "console": "a link that opens the console signed in",
     "jobs": "what is scheduled, and when",
     "runs": "what ran, and how it ended",
     "run JOB --wait": "run a job now",
@@ -51,7 +53,7 @@ def run_stack(data: Path, host: str, port: int, options: WorkerOptions) -> bool:
             supervisor.start(SCHEDULER, run_scheduler)
             supervisor.start(API, lambda: run_api(host, port, 1))
             if supervisor.wait_until(lambda: problem_at(f"{url}/healthz", 1) is None):
-                say(_welcome(folder, url))
+                say(_welcome(folder, url, settings["STEADYBEAT_TOKEN"]))
     except BaseException:
         supervisor.stop()
         raise
@@ -85,12 +87,15 @@ def _prepare(folder: DataFolder, database_url: str, broker_url: str) -> str:
         return backend.write(lambda tx: tokens.create(tx, name, "admin", "steadybeat up", replace=True))
 
 
-def _welcome(folder: DataFolder, url: str) -> str:
+def _welcome(folder: DataFolder, url: str, token: str) -> str:
     program = _program()
+    # Output that goes to no terminal is probably a log, where a token does not belong.
+    console = console_link(url, token) if sys.stdout.isatty() else url
     lines = [
         "\nSteadybeat is up. Ctrl-C stops it.\n",
-        f"  API   {url}/api/v1",
-        f"  Data  {folder.path}\n",
+        f"  Console  {console}",
+        f"  API      {url}/api/v1",
+        f"  Data     {folder.path}\n",
         f"In another terminal, in {'this directory' if folder.is_found_from_here else folder.path}:\n",
         *(f"  {program} {example:<30}# {meaning}" for example, meaning in _EXAMPLES.items()),
     ]

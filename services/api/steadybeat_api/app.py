@@ -5,7 +5,7 @@ from functools import partial
 from flask import Flask
 
 from steadybeat.runtime.backend import Backend
-from steadybeat_api import problems
+from steadybeat_api import console, problems, rates
 from steadybeat_api.resources import ROUTES
 from steadybeat_api.routing import serve
 
@@ -17,4 +17,6 @@ def create_app(backend: Backend) -> Flask:
         rule = route.path.replace("{", "<").replace("}", ">")
         app.add_url_rule(rule, route.name, partial(serve, route, backend), methods=[route.method])
     app.register_error_handler(Exception, problems.respond)
+    rates.install(app)
+    console.install(app, backend)
     return app

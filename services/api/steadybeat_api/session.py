@@ -42,5 +42,6 @@ def api_caller(backend: Backend) -> Caller | None:
     if vouched or not secret() or "Authorization" in request.headers:
         return vouched
     caller = signed_in(backend)
-    check_csrf()
+    if request.method != "GET":
+        check_csrf()
     return caller

@@ -14,7 +14,7 @@ from steadybeat.model.errors import Unauthenticated
 from steadybeat.runtime.backend import Backend
 from steadybeat.store.transaction import Tx
 from steadybeat_api import problems, session
-from steadybeat_api.console import language
+from steadybeat_api.console import assets, language
 from steadybeat_api.console.asking import Refused
 
 T = TypeVar("T")
@@ -31,9 +31,10 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 
-console = Blueprint("console", __name__, static_folder="static", template_folder="templates")
+console = Blueprint("console", __name__, template_folder="templates")
 private = Blueprint("private", __name__)
 console.register_blueprint(private)
+console.add_url_rule("/static/<version>/<name>", "asset", assets.serve)
 
 
 def backend() -> Backend:
@@ -50,6 +51,7 @@ def render(template: str, **values: Any) -> str:
     shared = {
         "me": g.get("caller"),
         "now": g.get("now") or time.time_ns() // 1000,
+        "asset": assets.address,
         "csrf_token": session.csrf_token(),
         "language": language.chosen(),
         "theme": request.cookies.get("steadybeat_theme", "auto"),

@@ -144,6 +144,7 @@ alert:
   no_success: [No success in time, 未按时成功]
   broken: [Broken, 已损坏]
   paused: [Paused for its failures, 因失败而暂停]
+  needs_a_person: [Needs a person, 需要人工处理]
   no_worker: [No worker, 没有执行器]
   no_handler: [No handler, 没有处理器]
 event:
@@ -157,6 +158,9 @@ event:
   job_replanned: [Job planned again, 任务重新排期]
   job_paused_by_failures: [Paused for its failures, 因失败而暂停]
   misfired: [Misfired, 错过触发]
+  batch_submitted: [Batch submitted, 提交批次]
+  batch_appended: [Items appended, 追加条目]
+  batch_closed: [Batch closed, 关闭批次]
   backfill_started: [Backfill started, 开始补跑]
   run_triggered: [Run triggered, 触发运行]
   run_submitted: [Run submitted, 提交运行]

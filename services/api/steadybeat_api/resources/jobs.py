@@ -35,6 +35,7 @@ class SchedulePreview(JobPreview):
     schedule = ScheduleField("As in a job.", required=True)
     calendar = Name()
     on_excluded = Choice(("skip", "move"))
+    language = Choice(("en", "zh"), "Of the description. Default en.")
 
 
 def tagged(call: Call, job: View) -> View:

@@ -9,7 +9,7 @@ from steadybeat.store.queries.shown import View
 
 _MOST_STEPS, _MOST_ARROWS = 150, 1_000
 WIDTH, HEIGHT = 164, 48
-_ACROSS, _DOWN, _MARGIN = WIDTH + 48, HEIGHT + 16, 4
+_ACROSS, _DOWN, _MARGIN = WIDTH + 48, HEIGHT + 16, 12
 
 
 class Graph(NamedTuple):
@@ -40,24 +40,25 @@ def lay_out(nodes: Sequence[View] | None) -> Graph | None:
         column.sort(key=lambda key: fmean([places[needed][1] for needed in needs[key]] or [0]))
         top = _MARGIN + (tallest - len(column)) * _DOWN // 2
         places |= {key: (_MARGIN + depth * _ACROSS, top + row * _DOWN) for row, key in enumerate(column)}
+    height = (tallest - 1) * _DOWN + HEIGHT + 2 * _MARGIN
     return Graph(
         [(steps[key], *place) for key, place in places.items()],
         [
-            (_curve(*places[needed], *places[follower]), on)
+            (_curve(*places[needed], *places[follower], height), on)
             for follower in steps
             for needed, on in needs[follower].items()
         ],
         (len(columns) - 1) * _ACROSS + WIDTH + 2 * _MARGIN,
-        (tallest - 1) * _DOWN + HEIGHT + 2 * _MARGIN,
+        height,
     )
 
 
-def _curve(left: int, top: int, next_left: int, next_top: int) -> str:
-    """An arrow that passes a column runs just under its own row, so that no box hides it."""
+def _curve(left: int, top: int, next_left: int, next_top: int, height: int) -> str:
+    """An arrow that passes a column goes above or below all the boxes, so that no box hides it."""
     x, y, end_x, end_y = left + WIDTH, top + HEIGHT // 2, next_left - 2, next_top + HEIGHT // 2
     path = f"M{x} {y}"
     if next_left - left > _ACROSS:
-        lane = y + _DOWN // 2 * (1 if top == _MARGIN or next_top > top else -1)
+        lane = 1 if y + end_y <= height else height - 1
         path += f"C{x + 24} {y} {x + 24} {lane} {x + 48} {lane}H{end_x - 46}"
         x, y = end_x - 46, lane
     return f"{path}C{x + 24} {y} {end_x - 24} {end_y} {end_x} {end_y}"

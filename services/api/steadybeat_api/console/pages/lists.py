@@ -14,6 +14,11 @@ def workers() -> str:
     return render("workers.html", workers=ask_list("/workers", "cursor"), **lists)
 
 
+@private.get("/alerts")
+def alerts() -> str:
+    return render("alerts.html", alerts=ask_list("/alerts", "cursor"))
+
+
 @private.get("/pools")
 def pools() -> str:
     return render("pools.html", pools=ask_list("/pools", "cursor"))

@@ -46,7 +46,11 @@ async function callOnce(method, path, body, headers) {
 async function callToTheEnd(source, body) {
   const [method, template] = source.dataset.call.split(" ");
   const path = fill(template, body, encodeURIComponent);
-  if (template.includes("{name}")) delete body.name;
+  if (template.includes("{name}")) {
+    // Such a name would change the path, so the API would never get to judge it.
+    if (/\/|^\.*$/.test(body.name ?? "")) throw new Failure(422, say("badName"), "name");
+    delete body.name;
+  }
   const headers = JSON.parse(source.dataset.headers ?? "{}");
   const whole = { count: 0, refused: [] };
   let answer;
