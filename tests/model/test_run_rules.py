@@ -25,7 +25,8 @@ OVERDUE = WAITING._replace(due_at=0)
         ({"concurrency": "skip_if_running"}, "schedule", [RUNNING._replace(trigger="backfill")], "line"),
         ({"concurrency": "queue_one"}, "manual", [RUNNING], "line"),
         ({"concurrency": "queue_one"}, "manual", [RUNNING, WAITING], "already_queued"),
-        ({"concurrency": "replace"}, "schedule", [RUNNING, OVERDUE], (1, 2)),
+        ({"concurrency": "replace"}, "schedule", [RUNNING, WAITING], (1, 2)),
+        ({"concurrency": "replace"}, "schedule", [OVERDUE], "backlog"),
     ],
 )
 def test_overlap(policy, trigger, others, verdict):

@@ -175,6 +175,16 @@ def test_workers_away_cause_no_flood(world):
     assert world.history()[-1] == "10:10 queued"
 
 
+@pytest.mark.parametrize("parts", [{"shards": 2}, {"handler": None, "steps": [{"name": "a", "handler": "h"}]}])
+def test_a_parent_is_a_backlog_until_a_child_has_started(world, parts):
+    world.save(cron="*/10 * * * *", **parts)
+    world.run_until("09:30")
+    assert world.history() == ["09:10 running", "09:20 backlog", "09:30 backlog"]
+    assert world.start(world.runs(parent_id=world.runs()[0].id)[0].id)
+    world.run_until("09:40")
+    assert world.history()[-1] == "09:40 running"
+
+
 def test_start_and_end_are_included_and_the_job_then_finishes(world):
     world.save(every=600, start="10:00", end="10:20", misfire="catch_up")
     world.run_until("11:00")

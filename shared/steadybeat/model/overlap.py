@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from steadybeat.model.instants import micros
 from steadybeat.model.policy import Policy
-from steadybeat.model.states import WAITING, Reason, Trigger
+from steadybeat.model.states import Reason, Trigger
 
 
 class Unfinished(NamedTuple):
@@ -13,6 +13,7 @@ class Unfinished(NamedTuple):
     state: str
     trigger: str
     attempt: int
+    """0 until its code has started. For a parent, that is the code of any child."""
     due_at: int
 
 
@@ -38,13 +39,13 @@ def judge(policy: Policy, trigger: str, others: Sequence[Unfinished], now: int, 
         if live:
             return Verdict(Reason.ALREADY_RUNNING, f"run {live[0].id} is still {live[0].state}")
         return LINE_UP if others else GO
-    if policy.concurrency == "replace":
-        return Verdict(lines_up=True, replaces=tuple(run.id for run in live))
     if trigger == Trigger.SCHEDULE and policy.misfire != "catch_up":
         overdue = now - micros(policy.misfire_grace)
         for run in live:
-            if run.trigger == Trigger.SCHEDULE and run.state in WAITING and not run.attempt and run.due_at < overdue:
+            if run.trigger == Trigger.SCHEDULE and not run.attempt and run.due_at < overdue:
                 return Verdict(Reason.BACKLOG, f"run {run.id} has waited longer than misfire_grace and not started")
+    if policy.concurrency == "replace":
+        return Verdict(lines_up=True, replaces=tuple(run.id for run in live))
     if policy.concurrency == "queue_one":
         if len(live) > 1:
             return Verdict(Reason.ALREADY_QUEUED, f"run {live[-1].id} already waits behind run {live[0].id}")

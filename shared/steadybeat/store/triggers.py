@@ -70,9 +70,19 @@ def unfinished_runs(tx: Tx, job_names: Collection[str]) -> dict[str, list[Unfini
     """Oldest first. A backfill's parent is left out: it runs nothing itself."""
     found: dict[str, list[Unfinished]] = {}
     if job_names:
-        for *run, job in sorted(tx.fetch(_unfinished, job_names)):
-            found.setdefault(job, []).append(Unfinished(*run))
+        rows = sorted(tx.fetch(_unfinished, job_names))
+        # A parent is running before any worker has seen it, and has no attempts of its own.
+        parents = [run_id for run_id, state, _, attempt, _, _ in rows if state == State.RUNNING and not attempt]
+        begun = {run_id for run_id, child in tx.fetch(_a_started_child, parents) if child} if parents else ()
+        for run_id, state, trigger, attempt, due_at, job in rows:
+            found.setdefault(job, []).append(Unfinished(run_id, state, trigger, attempt + (run_id in begun), due_at))
     return found
+
+
+def _a_started_child(dialect: Dialect) -> Query:
+    child = runs.alias("child")
+    started = select(child.c.id).where(child.c.parent_id == runs.c.id, child.c.attempt > 0).limit(1)
+    return select(runs.c.id, started.scalar_subquery()).where(dialect.among_given(runs.c.id))
 
 
 def _unfinished(dialect: Dialect) -> Query:
