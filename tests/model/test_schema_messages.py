@@ -52,6 +52,13 @@ def test_a_submission_needs_an_offset_on_its_time():
         load_submission({"handler": "h", "run_at": "2030-01-01T00:00:00"})
 
 
+def test_a_submission_takes_a_jobs_policy_only_as_null_or_the_default():
+    plain = {"handler": "h"}
+    assert load_submission(plain | {"concurrency": "Allow", "misfire": None}) == load_submission(plain)
+    with pytest.raises(Invalid, match="concurrency: applies only to jobs"):
+        load_submission(plain | {"concurrency": "skip_if_running"})
+
+
 def test_a_bulk_refusal_names_the_item():
     with pytest.raises(Invalid, match=r"items\.2\.name: 'j' appears twice"):
         load_items(load_job, [JOB, JOB | {"name": "J"}, JOB], "name")

@@ -245,6 +245,8 @@ _MAX_RETRIES = "STEADYBEAT_MAX_RETRIES"
 _NO_HANDLER = "is required; add it, or steps for a workflow"
 _job = Loader(JobSchema(), JobPolicySchema())
 _submission = Loader(SubmissionSchema(), RunPolicySchema())
+_job_policy = JobPolicySchema()
+_ONLY_FOR_JOBS = _job_policy.load_fields.keys() - RunPolicySchema().load_fields.keys()
 
 
 def max_retries() -> int:
@@ -259,6 +261,12 @@ def load_job(raw: object) -> JobSpec:
 
 
 def load_submission(raw: object) -> Submission:
+    """A policy that only jobs have may be null or its default."""
+    if isinstance(raw, dict) and not _ONLY_FOR_JOBS.isdisjoint(raw):
+        given = {name: value for name, value in raw.items() if name in _ONLY_FOR_JOBS}
+        for name in data.load(dump_policy(_job_policy.checked(given))):
+            raise Invalid(name, "applies only to jobs; remove it. A submission can have an ordering_key, and expires")
+        raw = {name: value for name, value in raw.items() if name not in given}
     return Submission(**_submission(raw))
 
 
