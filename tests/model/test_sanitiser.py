@@ -111,6 +111,11 @@ def test_data_is_masked_at_any_depth_and_not_changed_in_place():
     assert json.dumps(value) == before
 
 
+def test_personal_numbers_are_masked_also_when_they_are_not_text():
+    harmless = [1_798_914_795_787, 1_798_914_795_787_869, 4111111111111112, True]
+    assert Sanitiser().data([13812345678, 4111111111111111, *harmless]) == ["***", "***", *harmless]
+
+
 def test_very_deep_data_is_cut_off():
     value = {"password": "hunter2"}
     for _ in range(5000):

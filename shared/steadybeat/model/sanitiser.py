@@ -108,6 +108,8 @@ class Sanitiser:
 
     def data(self, value: Any, _depth: int = 0) -> Any:
         """A masked copy of a JSON value. Anything that is not JSON is masked as text."""
+        if isinstance(value, int) and 10**10 <= value < 10**19:  # as long as a phone, ID or card number
+            return MASK if self.text(str(value)) == MASK else value
         if value is None or isinstance(value, int | float):
             return value
         if _depth > _DEEPEST:
