@@ -1,5 +1,6 @@
 """A source that is written to all the time, a target, and the example running between them."""
 
+import json
 import random
 import threading
 from contextlib import contextmanager
@@ -68,9 +69,9 @@ class Pipeline:
         return run
 
     def phase(self, table):
-        run = self.cluster.client.run(self.runs[table])
-        assert not run.finished and run.reason != "paused", (run.detail, run.error)
-        return run.stepping and run.stepping.continuation["phase"]
+        run = self.cluster.run(self.runs[table])
+        assert not run.finished_at and run.reason != "paused", run.detail
+        return run.continuation and json.loads(run.continuation)["phase"]
 
     def await_phase(self, phase, *names):
         for table in names:
