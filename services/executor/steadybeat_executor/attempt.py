@@ -6,17 +6,18 @@ from contextvars import ContextVar
 from functools import lru_cache
 from typing import Any
 
+from steadybeat import verdicts
 from steadybeat.context import CURRENT, Run
 from steadybeat.handlers import Handler
-from steadybeat.long_lived import NextStep
 from steadybeat.model import data
-from steadybeat.model.endings import Ending, Outcome
+from steadybeat.model.endings import Ending
 from steadybeat.model.policy import load_policy
 from steadybeat.model.runs import QueuedRun
 from steadybeat.model.secret_references import MARK as SECRET
 from steadybeat.store.transaction import Values
-from steadybeat_executor import secret_values, steps, verdicts
+from steadybeat_executor import secret_values, stops
 from steadybeat_executor.board import Entry, Stop
+from steadybeat_executor.secret_values import sanitiser_for
 from steadybeat_executor.transcript import Transcript
 
 Wake = Callable[[dict[str, Any]], list[int]]
@@ -71,23 +72,19 @@ class Attempt:
         duration = (time.monotonic_ns() - self._began) // 1000
         self.entry.live_since = 0
         if self.stop is not None:
-            self.ending = verdicts.stopped(self.entry, self.stop)
+            self.ending = stops.ending(self.entry, self.stop)
             if error is not None:
                 heading = f"{self.ending.summary}\n"
-                self.ending.error = verdicts.trace(error, verdicts.sanitiser_for(self.run.args), heading)
-        elif error is not None:
-            self.ending = verdicts.raised(self.entry, error, verdicts.sanitiser_for(self.run.args))
-        elif isinstance(result, NextStep):
-            self.ending = steps.ending(self.run, self.handler, self.token, result)
+                self.ending.error = verdicts.trace(error, sanitiser_for(self.run.args), heading)
         else:
-            self.ending = Ending(self.run.id, self.token, Outcome.SUCCEEDED, result=data.dump_result(result))
+            self.ending = verdicts.ending(self.run, self.handler, self.token, result, error, sanitiser_for)
         if result is not None and SECRET in self.run.args:
             secret_values.mask_what_it_returned(self.ending)
         self.ending.duration = duration
 
     def open_transcript(self) -> Transcript:
         if self.transcript is None:
-            sanitiser = verdicts.sanitiser_for(self.run.args)
+            sanitiser = sanitiser_for(self.run.args)
             self.transcript = Transcript(self.run.id, self.run.attempt + 1, self.token, sanitiser)
         return self.transcript
 

@@ -14,7 +14,7 @@ from steadybeat.runtime.backend import Backend
 from steadybeat.runtime.broker import AttemptEvents, Pack
 from steadybeat.store import claims, outcomes, output, spans
 from steadybeat.store.transaction import Tx, Values
-from steadybeat_executor import processes, secret_values, verdicts
+from steadybeat_executor import processes, secret_values, stops
 from steadybeat_executor.board import Entry, Slot
 from steadybeat_executor.child import Inheritance
 from steadybeat_executor.handback import hand_back
@@ -86,7 +86,7 @@ class Reaper:
 
     def _ending(self, slot: Slot, entry: Entry, held: int) -> Ending:
         if stop := entry.ordered_stop:
-            ending = verdicts.stopped(entry, stop)
+            ending = stops.ending(entry, stop)
             ending.summary = f"{ending.summary}; its processes were killed"
             return ending
         if slot.killed:
@@ -102,7 +102,7 @@ class Reaper:
             return []
         (entry,) = live
         secret_values.refresh()
-        sanitiser = verdicts.sanitiser_for(self._backend.read(lambda tx: claims.arguments(tx, entry.run_id)))
+        sanitiser = secret_values.sanitiser_for(self._backend.read(lambda tx: claims.arguments(tx, entry.run_id)))
         transcript = Transcript(entry.run_id, entry.attempt, entry.token, sanitiser, _LAST_WORDS_CHUNK)
         spool.drain_into(transcript)
         return transcript.unstored(final=True)[0]

@@ -8,7 +8,7 @@ from steadybeat.context import Fail
 from steadybeat.model import data, secret_references
 from steadybeat.model.endings import Ending
 from steadybeat.model.errors import SteadybeatError
-from steadybeat.model.sanitiser import MASK, Sanitiser
+from steadybeat.model.sanitiser import MASK, Sanitiser, secrets_in
 from steadybeat.runtime import logs, settings
 
 _SHORTEST_PART = 6
@@ -25,8 +25,12 @@ def allow(names: Iterable[str]) -> None:
         _read(name)
 
 
-def known() -> frozenset[str]:
-    return _known
+def sanitiser_for(args: str) -> Sanitiser:
+    """It also masks the run's own secret arguments and the worker's secrets, wherever they appear."""
+    try:
+        return Sanitiser([*secrets_in(data.load(args)), *_known])
+    except ValueError:
+        return Sanitiser(_known)
 
 
 def refresh() -> None:

@@ -4,12 +4,13 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+from steadybeat import verdicts
 from steadybeat.context import Fail
 from steadybeat.handlers import HANDLERS, Handler
 from steadybeat.long_lived import EndedAttempt, Evidence
 from steadybeat.model import data
 from steadybeat.model.releases import CHECK_SUFFIX
-from steadybeat_executor import processes, verdicts
+from steadybeat_executor import processes, secret_values
 from steadybeat_executor.attempt import ATTEMPT
 from steadybeat_executor.options import WorkerOptions
 
@@ -41,7 +42,7 @@ class _Inquiry:
         question = data.load(attempt.run.context or "{}") if attempt else {}
         if attempt is None or "release_of" not in question:
             raise Fail("a release check cannot be submitted; ask for one with `steadybeat release RUN --check`")
-        self._sanitiser = verdicts.sanitiser_for(attempt.run.args)
+        self._sanitiser = secret_values.sanitiser_for(attempt.run.args)
         self.subject = EndedAttempt(question["release_of"], question["attempt"], data.load(attempt.run.args))
         self._doubt = processes.doubt_about(question["process"]) if question["process"] else None
 
