@@ -50,4 +50,4 @@ def chart(ended: Sequence[Ended], now: int) -> Charts:
 
 def _round_up(value: float, least: float) -> float:
     """The top of an axis, whose half is also a round number."""
-    return next(top for power in range(20) for times in (1, 2, 3, 5) if (top := least * times * 10**power) >= value)
+    return next(top for power in range(20) for times in (1, 2, 3, 5) if (top := least * times * 10.0**power) >= value)
