@@ -5,6 +5,7 @@ from collections import Counter
 from sqlalchemy import update
 
 from steadybeat.model.alerts.digest import SHOWN
+from steadybeat.model.endings import Step
 from steadybeat.store import claims, events, firing, job_controls, jobs, run_controls, tables
 from steadybeat.store.alerts import receivers
 from tests.operating.bench import TIMING
@@ -119,6 +120,14 @@ def test_a_missing_worker_or_handler_alerts_only_if_it_lasts(bench):
     assert bench.open_alerts() == [("no_handler", "default/unknown"), ("no_worker", "gpu")]
     replace_worker(queues=["default", "passing", "gpu"], handlers={"unknown": {}})
     assert sorted(bench.heard()) == ["recovery no_handler", "recovery no_worker"]
+
+
+def test_a_run_that_pauses_for_a_person(bench):
+    bench.add_worker()
+    run_id = bench.end(bench.submit("h"), "stepped", reason="paused", summary="check the totals", step=Step("1", 0))
+    assert (bench.heard(), bench.open_alerts()) == (["alert needs_a_person"], [("needs_a_person", str(run_id))])
+    bench.write(lambda tx: run_controls.resume(tx, run_id, "ann"))
+    assert bench.heard() == ["recovery needs_a_person"]
 
 
 def test_a_storm_becomes_one_digest_and_labels_route(bench):
