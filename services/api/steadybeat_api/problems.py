@@ -5,7 +5,7 @@ from flask import Response, request
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
 from steadybeat.model import errors
-from steadybeat_api import wire
+from steadybeat_api import rates, wire
 
 log = structlog.get_logger()
 
@@ -19,6 +19,7 @@ CODES = {
     413: "too_large",
     415: "unsupported_media_type",
     422: "invalid",
+    429: "rate_limited",
     500: "internal",
     503: "unavailable",
 }
@@ -28,16 +29,21 @@ _STATUSES: dict[type[Exception], int] = {
     errors.NotFound: 404,
     errors.StaleRevision: 412,
     errors.Conflict: 409,
+    errors.RateLimited: 429,
 }
 _FIELDS = {413: "body", 415: "Content-Type"}
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 
 
 def respond(error: Exception) -> Response:
+    if isinstance(error, errors.Unauthenticated):
+        error = rates.count_failure(error)
     status, field, message = _explain(error)
     problem = {"code": CODES.get(status, "bad_request"), "field": field}
     problem["message"] = f"{field}: {message}" if field else message
     response = wire.respond({"error": problem}, status, _HEADERS.get(status))
+    if isinstance(error, errors.RateLimited):
+        response.headers["Retry-After"] = str(error.retry_after)
     if isinstance(error, MethodNotAllowed):
         response.allow.update(error.valid_methods or ())
     wire.drop_body_after(response)

@@ -14,7 +14,7 @@ from steadybeat.model.replies import Reply
 from steadybeat.model.roles import OPERATOR, VIEWER, Caller
 from steadybeat.runtime.backend import Backend
 from steadybeat.store import tokens
-from steadybeat_api import job_limits, session, wire
+from steadybeat_api import job_limits, rates, session, wire
 from steadybeat_api.parameters import DIGITS, Nothing, read_query
 
 API = "/api/v1"
@@ -88,6 +88,7 @@ def serve(route: Route, backend: Backend, **path: str) -> Response:
     caller = _ANYONE
     if route.role:
         caller = session.api_caller(backend) or _authenticate(backend)
+        rates.count_call(caller.name)
         caller.require(route.role, "this call")
     keep_to_its_jobs = None if caller.jobs is None else job_limits.rule_for(route.name, caller.name)
     parts = {name: _path_part(route, name, text) for name, text in path.items()}

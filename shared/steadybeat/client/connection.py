@@ -21,6 +21,7 @@ from steadybeat.runtime import settings
 R = TypeVar("R", bound=Reply)
 _HEADER_VALUE = re.compile(r"[!-~]+(?: +[!-~]+)*")
 _PASSING = (502, 503, 504)
+_LONGEST_WAIT = 60
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 _ERRORS = {
     401: errors.Unauthenticated,
@@ -77,7 +78,7 @@ class Connection:
         repeatable = repeatable or method == "GET"
         tries = 0
         while True:
-            last = tries >= self._retries
+            last, wait = tries >= self._retries, 0
             try:
                 response = self._http.request(method, url, content=content, headers=sent)
             except httpx.InvalidURL as error:
@@ -88,9 +89,11 @@ class Connection:
                     fix = "check that it is running, and STEADYBEAT_URL"
                     raise errors.Unavailable(f"no reply from the API at {self.url}: {cause}; {fix}") from None
             else:
-                if last or not repeatable or response.status_code not in _PASSING:
+                # A call that was over the rate did nothing, so any such call can be sent again.
+                wait = _retry_after(response) if response.status_code == 429 else 0
+                if last or wait > _LONGEST_WAIT or not (wait or (repeatable and response.status_code in _PASSING)):
                     return self._result(response)
-            time.sleep(min(0.2 * 2**tries, 5) * random.uniform(0.75, 1.25))
+            time.sleep(wait + min(0.2 * 2**tries, 5) * random.uniform(0.75, 1.25))
             tries += 1
 
     def _create(self, path: str, body: object, key: str | None, traceparent: str | None = None) -> Any:
@@ -128,6 +131,8 @@ class Connection:
         except (ValueError, TypeError, KeyError):
             kind = errors.Unavailable if status in _PASSING else errors.SteadybeatError
             raise kind(f"{self.url} answered {status}, but not as Steadybeat's API would; check the URL") from None
+        if status == 429:
+            raise errors.RateLimited(message, _retry_after(response))
         if field:
             raise errors.Invalid(field, message.removeprefix(f"{field}: "))
         raise _ERRORS.get(status, errors.SteadybeatError)(message)
@@ -140,6 +145,11 @@ def segment(name: object) -> str:
 
 def label_filter(labels: Mapping[str, str] | None) -> list[str] | None:
     return [f"{name}={value}" for name, value in labels.items()] if labels else None
+
+
+def _retry_after(response: httpx.Response) -> int:
+    seconds = response.headers.get("Retry-After", "")
+    return max(int(seconds[:9]), 1) if seconds.isdecimal() else 1
 
 
 def _json(body: object) -> bytes:

@@ -41,6 +41,14 @@ class Unavailable(SteadybeatError):
     """The database or the broker cannot be used right now."""
 
 
+class RateLimited(SteadybeatError):
+    """Too many calls. This one did nothing, and can be sent again after `retry_after` seconds."""
+
+    def __init__(self, message: str, retry_after: int = 1) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
 class RunFailed(SteadybeatError):
     """A run whose result was asked for did not succeed."""
 
