@@ -2,7 +2,7 @@ import pytest
 
 from steadybeat import Conflict, step
 from steadybeat.model.schemas import load_submission
-from steadybeat.store import claims, run_controls, submissions
+from steadybeat.store import admission, claims, run_controls, submissions
 
 ORDER = [
     step("check"),
@@ -179,3 +179,23 @@ def test_a_step_with_a_compensation_keeps_its_retries_after_another_fails(stage,
     stage.fail(run, "a", "bad")
     stage.succeed(run, "a")
     assert stage.queued(run) == ["a/undo"]
+
+
+def test_a_parent_expires_only_if_no_child_has_begun(stage, client):
+    waiting, begun = (client.submit_workflow(ORDER, expires=600) for _ in range(2))
+    sharded = client.submit("part", shards=3, expires=600)
+    stage.succeed(begun, "check")
+
+    def expire_later(tx):
+        tx.now += 601_000_000
+        admission.expire_due(tx, 100)
+
+    stage.backend.write(expire_later)
+    stage.sweep()
+    for run in (waiting, sharded):
+        assert (stage.run(run.id).state, stage.run(run.id).reason) == ("skipped", "expired")
+        assert set(stage.states(run).values()) == {"cancelled"}
+    assert stage.queued(begun) == ["stock", "charge"]
+    assert not any(run.expires_at for run in stage.runs())
+    client.rerun(waiting)
+    assert stage.queued(waiting) == ["check"]

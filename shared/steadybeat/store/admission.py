@@ -13,6 +13,8 @@ from steadybeat.store.transaction import Dialect, Query, Record, Tx
 
 COLUMNS = (*transitions.ROUTING, runs.c.kind, runs.c.pool, runs.c.reason, runs.c.linked, runs.c.not_before)
 _LOCK_REASONS = {locks.JOB: Reason.WAITING_FOR_LOCK, locks.KEY: Reason.WAITING_FOR_KEY}
+_EXPIRED = "it had not started when it expired"
+_PARENTS_PER_PASS = 10
 
 
 def admit(tx: Tx, locked: Sequence[Record]) -> None:
@@ -72,9 +74,23 @@ def queue_for(tx: Tx, instant: int, limit: int) -> None:
 
 
 def expire_due(tx: Tx, limit: int) -> None:
-    due = select(runs.c.id).where(runs.c.expires_at <= tx.now).order_by(runs.c.expires_at)
-    ids = tx.values(due.limit(limit).with_for_update(skip_locked=True))
-    transitions.close_waiting(tx, ids, State.SKIPPED, Reason.EXPIRED, "it had not started when it expired")
+    due = select(runs.c.id, runs.c.state).where(runs.c.expires_at <= tx.now).order_by(runs.c.expires_at)
+    locked = tx.rows(due.limit(limit).with_for_update(skip_locked=True))
+    transitions.close_waiting(tx, [run.id for run in locked], State.SKIPPED, Reason.EXPIRED, _EXPIRED)
+    for parent_id in [run.id for run in locked if run.state == State.RUNNING][:_PARENTS_PER_PASS]:
+        _expire_parent(tx, parent_id)
+
+
+def _expire_parent(tx: Tx, parent_id: int) -> None:
+    """Whole or not at all: once any shard or step has begun, the rest must follow."""
+    children = select(runs.c.id, runs.c.attempt).where(runs.c.parent_id == parent_id)
+    free = tx.rows(children.with_for_update(skip_locked=True))
+    found = tx.rows(children)
+    if not any(child.attempt for child in found):
+        if len(free) < len(found):  # One may be being claimed. Waiting for it could deadlock.
+            return
+        transitions.cancel(tx, [parent_id, *(child.id for child in found)], _EXPIRED, Reason.EXPIRED)
+    tx.update_many(runs, [{"id": parent_id, "expires_at": None}])
 
 
 _UPCOMING = (

@@ -180,8 +180,8 @@ def cancel(tx: Tx, ids: Collection[int], detail: str, reason: str | None = None)
 
 
 def start_parents(tx: Tx, ids: Collection[int]) -> None:
-    """pending → running. A parent needs no worker: settling it starts its children."""
-    started = {"state": State.RUNNING, "started_at": tx.now, "reason": None, "detail": None, "expires_at": None}
+    """pending → running. A parent needs no worker: settling it starts its children. It can still expire."""
+    started = {"state": State.RUNNING, "started_at": tx.now, "reason": None, "detail": None}
     _move_and_settle(tx, ids, (State.PENDING,), _NOT_WAITING | started)
 
 
@@ -193,9 +193,11 @@ def wake_parent(tx: Tx, parent_id: int) -> None:
 def finish_parent(
     tx: Tx, parent_id: int, state: str, reason: str | None, detail: str | None, result: str | None, group: str | None
 ) -> None:
-    """running → succeeded, failed or cancelled, after its last child."""
+    """running → a final state, after its last child."""
     ended = {"state": state, "reason": reason, "detail": detail, "result": result, "error_group": group}
-    _move_and_settle(tx, [parent_id], (State.RUNNING,), ended | {"finished_at": tx.now, "stop": None})
+    _move_and_settle(
+        tx, [parent_id], (State.RUNNING,), ended | {"finished_at": tx.now, "stop": None, "expires_at": None}
+    )
 
 
 def refuse_step(tx: Tx, step_id: int, state: str, reason: str, detail: str) -> bool:

@@ -102,7 +102,7 @@ class Family:
     def verdict(self) -> Verdict | None:
         """How it ends, now that no child is unfinished. None keeps it running."""
         if self.run.stop:
-            return Verdict(State.CANCELLED, self.run.stop, self.run.detail)
+            return self.verdict_on_stop()
         total = self.count_of("total")
         if dead := self.count_of(*DEAD):
             first = self.tx.rows(self.children(runs.c.key, runs.c.handler, runs.c.detail, states=DEAD).limit(1))
@@ -112,6 +112,10 @@ class Family:
         if cancelled := self.count_of(State.CANCELLED):
             return Verdict(State.CANCELLED, Reason.CHILDREN_CANCELLED, f"{cancelled:,} of {total:,} were cancelled")
         return Verdict(State.SUCCEEDED)
+
+    def verdict_on_stop(self) -> Verdict:
+        state = State.SKIPPED if self.run.stop == Reason.EXPIRED else State.CANCELLED
+        return Verdict(state, self.run.stop, self.run.detail)
 
     def children(self, *columns: Any, states: Sequence[str] = ()) -> Query:
         query = select(*columns).where(runs.c.parent_id == self.id)

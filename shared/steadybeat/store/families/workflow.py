@@ -71,7 +71,7 @@ class Workflow(Family):
             return super().verdict()
         if self.run.stop and "failure" not in self.notes:
             # Noted, for when a rerun compensation reopens the workflow.
-            self.notes["failure"] = Verdict(State.CANCELLED, self.run.stop, self.run.detail)
+            self.notes["failure"] = self.verdict_on_stop()
             self.save()
         verdict = Verdict(*self.notes["failure"])
         for undo in self._failed_compensations()[:1]:
