@@ -25,6 +25,7 @@ _NEEDS = {
     "dbos_workflows": (40, False),
     "celery_redbeat": (16, True),
     "celery_beat": (8, True),
+    "django_beat": (15, True),
 }
 
 

@@ -28,7 +28,7 @@ def peers(report):
 
 def slower_peers(report):
     """The same burst on the systems that are further behind."""
-    for peer in ("dbos_workflows", "procrastinate_async", "celery_beat"):
+    for peer in ("dbos_workflows", "procrastinate_async", "celery_beat", "django_beat"):
         report.median(peer, partial(peer_burst, peer))
 
 
