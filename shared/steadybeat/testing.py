@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from steadybeat import verdicts
 from steadybeat.context import CURRENT, Fail, Run
-from steadybeat.handlers import HANDLERS, JOBS
+from steadybeat.handlers import HANDLERS, JOBS, RESERVED
 from steadybeat.model import data, limits, secret_references
 from steadybeat.model.endings import Ending, Step, next_move
 from steadybeat.model.errors import Invalid, NotFound, RunFailed, SteadybeatError, StillRunning, nearest
@@ -21,7 +21,7 @@ from steadybeat.model.sanitiser import Sanitiser, secrets_in
 from steadybeat.model.schedules import normalise
 from steadybeat.model.schedules.calendars import Calendar, normalise_calendar
 from steadybeat.model.schedules.preview import preview
-from steadybeat.model.schemas import load_job
+from steadybeat.model.schemas import JobPolicySchema, load_job
 from steadybeat.model.states import FINAL, Reason, State
 
 __all__ = ["Trial", "next_instants"]
@@ -37,7 +37,7 @@ class Trial:
         *,
         attempt: int = 1,
         scheduled_for: datetime | None = None,
-        shard: tuple[int, int] = (0, 1),
+        shard: int = 0,
         results: Mapping[str, Any] | None = None,
         errors: Mapping[str, str] | None = None,
         state: Any = None,
@@ -46,12 +46,19 @@ class Trial:
         secrets: Mapping[str, str] | None = None,
         **policies: Any,
     ) -> None:
-        self._handler = HANDLERS[name := _registered(handler, HANDLERS, "handler")]
+        self._handler = HANDLERS[name := _handler_name(handler)]
+        _check_policies(policies)
         job = JOBS.get(name)
         declared = data.load(job.policy) | {"args": data.load(job.args)} if job else {}
         spec = load_job(
             declared | policies | {"name": name, "handler": name} | ({} if args is None else {"args": args})
         )
+        shards = load_policy(spec.policy).shards
+        _check_whole("attempt", attempt, 1)
+        _check_whole("step", step, 1)
+        if shard not in range(shards or 1):
+            fix = f"must be from 0 to {shards - 1}" if shards else "needs a sharded run; also give shards=N"
+            raise Invalid("shard", fix)
         due = _instant(scheduled_for, "scheduled_for")
         inputs = [Input(need, State.SUCCEEDED, None, data.dump_result(it)) for need, it in (results or {}).items()]
         inputs += [Input(need, State.FAILED, why, None) for need, why in (errors or {}).items()]
@@ -63,11 +70,11 @@ class Trial:
             args=spec.args,
             policy=spec.policy,
             job=name if job else None,
-            key=key,
-            instant=due if job and scheduled_for else None,
+            key=str(shard) if shards else key,
+            instant=due if job and scheduled_for and not shards else None,
             scheduled_for=due,
             trace_id=f"{time.time_ns():032x}",
-            context=data.canonical({"shard": shard}),
+            context=data.canonical({"shard": [shard, shards or 1]}),
             continuation=data.dump(state, limits.STATE_BYTES),
             steps_done=step - 1,
             inputs=inputs,
@@ -93,7 +100,9 @@ class Trial:
 
     @property
     def result(self) -> Any:
-        """What the handler returned, as JSON gives it back. Raises RunFailed if it has not succeeded."""
+        """What the handler returned, as JSON gives it back. Raises unless the run has succeeded."""
+        if self.state not in FINAL:
+            raise StillRunning(f"the run has not ended ({self.reason or self.state}); call drive()") from self.exception
         if self.state != State.SUCCEEDED:
             raise RunFailed(f"the run is {self.state}: {self.detail or self.reason}") from self.exception
         return data.load(self._result or "null")
@@ -195,7 +204,10 @@ def next_instants(
     calendar: Mapping[str, Any] | None = None,
     on_excluded: str | None = None,
 ) -> list[datetime]:
-    """When a schedule, a decorated job, a workflow or the job of that name will fire, in UTC."""
+    """When a schedule, a cron expression, or a decorated job or workflow or its name, will fire, in UTC."""
+    _check_whole("count", count, 0)
+    if isinstance(of, str) and (" " in of or of.startswith("@")):  # No job has such a name.
+        of = {"cron": of}
     if isinstance(of, Mapping):
         schedule, policy = normalise(of), load_policy("{}")
     else:
@@ -210,6 +222,27 @@ def next_instants(
     excluded = Calendar(normalise_calendar(calendar)) if calendar else None
     shown = preview(schedule, _instant(after, "after"), count, excluded, on_excluded or policy.on_excluded)
     return [datetime.fromisoformat(instant) for instant in shown["next"]]
+
+
+def _handler_name(given: Any) -> str:
+    name = str(getattr(given, "handler_name", given))
+    if name in RESERVED:
+        raise NotFound(f"the {name} handler runs only on a worker; a Trial takes a decorated function")
+    if name in JOBS and name not in HANDLERS:
+        raise NotFound(f"{name} is a workflow; try each step's handler, with the `results` of the steps that it needs")
+    return _registered(given, HANDLERS, "handler")
+
+
+def _check_policies(given: Mapping[str, Any]) -> None:
+    known = JobPolicySchema().load_fields
+    for name in given.keys() - known.keys():
+        hint = nearest(name, known) or f"; give the handler's arguments as args={{{name!r}: ...}}"
+        raise Invalid(name, f"is not a policy{hint}")
+
+
+def _check_whole(field: str, value: object, least: int) -> None:
+    if not isinstance(value, int) or value < least:
+        raise Invalid(field, f"must be a whole number from {least}, not {value!r}")
 
 
 def _registered(given: Any, registry: Mapping[str, object], kind: str) -> str:

@@ -58,13 +58,13 @@ def test_the_handler_sees_the_chosen_run():
         facts = [run.attempt, run.shard, run.results, run.errors, run.state, run.step, run.key, run.idempotency_key]
         return [isinstance(pair, list), password == "hunter22", *facts]
 
-    given = {"attempt": 3, "shard": (1, 4), "results": {"a": {1: 2}}, "errors": {"b": "no"}, "state": (7,), "step": 2}
+    given = {"attempt": 3, "results": {"a": {1: 2}}, "errors": {"b": "no"}, "state": (7,), "step": 2}
     trial = Trial(sees, scheduled_for=NEW_YEAR, key="k", **given).once()
     assert trial.result == [
         True,
         False,
         3,
-        [1, 4],
+        [0, 1],
         {"a": {"1": 2}},
         {"b": "no"},
         [7],
@@ -98,9 +98,19 @@ def test_a_job_brings_its_policies(raised, attempt, expected):
 
     trial = Trial(raises, attempt=attempt).once()
     assert (trial.state, trial.reason, trial.wait) == expected
-    with pytest.raises(steadybeat.RunFailed) as failure:
+    with pytest.raises(steadybeat.StillRunning if trial.state == "pending" else steadybeat.RunFailed) as failure:
         trial.result  # noqa: B018
     assert failure.value.__cause__ is raised
+
+
+def test_each_shard_is_a_run_of_its_own():
+    @steadybeat.job("split", cron="0 0 * * *", shards=4)
+    def split():
+        return [current_run().shard, current_run().key, current_run().idempotency_key]
+
+    first, last = (Trial(split, scheduled_for=NEW_YEAR, **given).drive().result for given in ({}, {"shard": 3}))
+    assert (first[:2], last[:2]) == ([[0, 4], "0"], [[3, 4], "3"])
+    assert first[2] != last[2]
 
 
 def test_driving_stops_at_a_park_and_a_pause():
@@ -127,6 +137,14 @@ def test_mistakes_are_named():
         (lambda: Trial(print), "decorate it"),
         (lambda: Trial("endles"), "did you mean 'endless'"),
         (lambda: Trial(endless, {"when": NEW_YEAR}), "args"),
+        (lambda: Trial(endless, region="eu"), "args={'region': ...}"),
+        (lambda: Trial(endless, retrys=1), "did you mean 'retries'"),
+        (lambda: Trial(endless, attempt=0), "from 1"),
+        (lambda: Trial(endless, shard=1), "shards=N"),
+        (lambda: Trial(endless, shard=2, shards=2), "from 0 to 1"),
+        (lambda: Trial(endless).result, "call drive"),
+        (lambda: Trial(steadybeat.workflow("flow", [steadybeat.step(endless)])), "is a workflow"),
+        (lambda: Trial("http"), "only on a worker"),
         (lambda: Trial(endless, retries=1), "needs idempotent"),
         (lambda: Trial(endless, scheduled_for=datetime(2030, 1, 1)), "time zone"),
         (lambda: Trial(endless).drive(most=5), "goes on after 5"),
@@ -146,4 +164,5 @@ def test_next_instants():
     with pytest.raises(steadybeat.Invalid, match="holidays"):
         next_instants(report)
     assert [moment.minute for moment in next_instants({"every": 600}, 2, after=NEW_YEAR)] == [10, 20]
+    assert next_instants("0 3 * * *", 1, after=NEW_YEAR) == [NEW_YEAR.replace(hour=3)]
     assert next_instants(steadybeat.job("manual")(lambda: None)) == []
