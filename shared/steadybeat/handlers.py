@@ -1,8 +1,10 @@
 """The decorators, and the registry that they fill."""
 
 import inspect
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, overload
 
 from steadybeat.long_lived import EndedAttempt
@@ -139,4 +141,12 @@ def _chosen_name(name: str | None, function: Callable[..., Any]) -> str:
 
 
 def _default_name(function: Callable[..., Any]) -> str:
-    return f"{function.__module__}.{getattr(function, '__name__', type(function).__name__)}"
+    return f"{_as_imported(function.__module__)}.{getattr(function, '__name__', type(function).__name__)}"
+
+
+def _as_imported(module: str) -> str:
+    """A module that is run as a program must submit its handlers under the names that a worker gives them."""
+    if module not in ("__main__", "__mp_main__"):
+        return module
+    program = sys.modules[module]
+    return program.__spec__.name if program.__spec__ else Path(getattr(program, "__file__", module)).stem
