@@ -26,12 +26,16 @@ _SIMPLE: dict[object, Json] = {
     datetime: {"type": "string", "format": "date-time"},
 }
 _HEADERS = {
-    "Idempotency-Key": "The same key and body return the first run; another body gets 409.",
+    "Idempotency-Key": "A repeat with the same key and body creates nothing more. Another body gets 409.",
     "traceparent": "W3C trace context. The run takes its trace id.",
     "If-Match": "The revision last read. If the job has changed since, the reply is 412.",
     "If-None-Match": "* creates the job only if there is none; otherwise the reply is 412.",
 }
 _TEXT = {"content": {"text/plain": {"schema": _SIMPLE[str]}}}
+_OVER_THE_RATE = {
+    "description": "Too many calls with this token, or failed authentications from this address. Nothing was done.",
+    "headers": {"Retry-After": {"description": "The seconds to wait.", "schema": _SIMPLE[int]}},
+}
 _SUCCESSES = {200: "Done.", 201: "Created.", 202: "Stored, which does not mean started.", 204: "Gone."}
 
 
@@ -60,6 +64,8 @@ class Document:
             for status in route.statuses
         }
         failure = {"description": "The message names the cause and the fix."} | _content(self._reply(Failure))
+        if route.role:
+            responses["429"] = failure | _OVER_THE_RATE
         operation = {
             "operationId": route.name,
             "tags": [route.tag],

@@ -12,6 +12,7 @@ from steadybeat.store.queries import dead_letters, runs
 from steadybeat.store.queries.paging import Page
 from steadybeat.store.queries.shown import View
 from steadybeat.store.transaction import Tx
+from steadybeat_api.creating import KEY, write_once
 from steadybeat_api.parameters import LAST_ID, Many, Paging, take_paging
 from steadybeat_api.routing import Call, PageOf, Routes
 
@@ -47,13 +48,14 @@ def list_dead_letter_groups(call: Call) -> Page:
     return call.backend.read(lambda tx: dead_letters.list_groups(tx, **call.query))
 
 
-@routes.add("POST /dead-letters/rerun", OPERATOR, replies.Handled, body=DeadLetters)
+@routes.add("POST /dead-letters/rerun", OPERATOR, replies.Handled, body=DeadLetters, headers=(KEY,))
 def rerun_dead_letters(call: Call) -> View:
     """Rerun a batch of dead letters, oldest first.
 
-    Repeat the call with `next_cursor` until that is null.
+    Repeat the call with `next_cursor` until that is null. A repeat with the same key gets 409.
     """
-    return _in_bulk(call, lambda tx, ids: run_controls.rerun_many(tx, ids, call.caller.name))
+    rerun = _in_bulk(call, lambda tx, ids: run_controls.rerun_many(tx, ids, call.caller.name))
+    return write_once(call, rerun, "list the dead letters to see what is left")
 
 
 @routes.add("POST /dead-letters/discard", OPERATOR, replies.Handled, body=DeadLetters)
@@ -67,7 +69,7 @@ def discard_dead_letters(call: Call) -> View:
         run_controls.discard_many(tx, ids, call.caller.name)
         return {}
 
-    return _in_bulk(call, discard)
+    return call.backend.write(_in_bulk(call, discard))
 
 
 def _filter(values: View, oldest_first: bool) -> runs.RunFilter:
@@ -76,7 +78,7 @@ def _filter(values: View, oldest_first: bool) -> runs.RunFilter:
     return runs.RunFilter(**others, states=states, dead=True, oldest_first=oldest_first)
 
 
-def _in_bulk(call: Call, act: Callable[[Tx, list[int]], dict[int, str]]) -> View:
+def _in_bulk(call: Call, act: Callable[[Tx, list[int]], dict[int, str]]) -> Callable[[Tx], View]:
     limit, cursor = call.body.pop("limit", limits.PAGE_ITEMS), call.body.pop("cursor", None)
     named, everything = call.body.pop("ids", None), call.body.pop("all", False)
     if (named is not None) + everything + bool(call.body) != 1:
@@ -93,4 +95,4 @@ def _in_bulk(call: Call, act: Callable[[Tx, list[int]], dict[int, str]]) -> View
         refusals = [{"id": run_id, "message": message} for run_id, message in sorted(refused.items())]
         return {"count": count, "refused": refusals, "next_cursor": following}
 
-    return call.backend.write(handle)
+    return handle

@@ -13,6 +13,7 @@ from steadybeat.store.queries.jobs import JobFilter, job_names
 from steadybeat.store.queries.paging import Page
 from steadybeat.store.queries.shown import View
 from steadybeat.store.transaction import Tx
+from steadybeat_api.creating import KEY, write_once
 from steadybeat_api.parameters import Many, Paging
 from steadybeat_api.routing import Call, PageOf, Routes
 
@@ -81,15 +82,15 @@ def list_receivers(call: Call) -> Page:
     return call.backend.read(alerts.list_receivers)
 
 
-@routes.add("POST /alerts/test", OPERATOR, PageOf(replies.Receiver), statuses=(202,))
+@routes.add("POST /alerts/test", OPERATOR, PageOf(replies.Receiver), statuses=(202,), headers=(KEY,))
 def send_test_alert(call: Call) -> Page:
     """Have the schedulers send a message to every receiver.
 
-    It has arrived when the receiver's `sent_at` has moved on.
+    It has arrived when the receiver's `sent_at` has moved on. A repeat with the same key gets 409.
     """
 
     def post(tx: Tx) -> Page:
         receivers.post_test(tx, call.caller.name)
         return alerts.list_receivers(tx)
 
-    return call.backend.write(post)
+    return write_once(call, post, "use a new key to send another")

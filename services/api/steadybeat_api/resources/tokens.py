@@ -9,6 +9,7 @@ from steadybeat.store.queries import tokens as queries
 from steadybeat.store.queries.paging import Page
 from steadybeat.store.queries.shown import View
 from steadybeat.store.transaction import Tx
+from steadybeat_api.creating import KEY, write_once
 from steadybeat_api.parameters import LAST_ID, Many, Paging
 from steadybeat_api.routing import Call, PageOf, Routes
 
@@ -41,18 +42,19 @@ def list_tokens(call: Call) -> Page:
     return call.backend.read(lambda tx: queries.list_tokens(tx, **call.query))
 
 
-@routes.add("POST /tokens", ADMIN, replies.NewToken, statuses=(201,), body=TokenSchema)
+@routes.add("POST /tokens", ADMIN, replies.NewToken, statuses=(201,), body=TokenSchema, headers=(KEY,))
 def create_token(call: Call) -> View:
     """Create a token.
 
-    It is not stored, so it is shown only once: repeating the call gets 409.
+    It is not stored, so it is shown only once: a repeat with the same key makes no token and gets 409.
     """
 
     def create(tx: Tx) -> View:
         token = tokens.create(tx, actor=call.caller.name, **call.body)
         return queries.get_token(tx, call.body["name"]) | {"token": token}
 
-    return call.backend.write(create)
+    lost = f"a token is shown only once, so if you missed it, revoke {call.body['name']!r} and use a new key"
+    return write_once(call, create, lost)
 
 
 @routes.add("DELETE /tokens/{name}", ADMIN, None, statuses=(204,))
