@@ -17,9 +17,11 @@ CODES = {
     409: "conflict",
     412: "stale_revision",
     413: "too_large",
+    414: "too_large",
     415: "unsupported_media_type",
     422: "invalid",
     429: "rate_limited",
+    431: "too_large",
     500: "internal",
     503: "unavailable",
 }
@@ -39,15 +41,19 @@ def respond(error: Exception) -> Response:
     if isinstance(error, errors.Unauthenticated):
         error = rates.count_failure(error)
     status, field, message = _explain(error)
-    problem = {"code": CODES.get(status, "bad_request"), "field": field}
-    problem["message"] = f"{field}: {message}" if field else message
-    response = wire.respond({"error": problem}, status, _HEADERS.get(status))
+    response = reply(status, field, message)
     if isinstance(error, errors.RateLimited):
         response.headers["Retry-After"] = str(error.retry_after)
     if isinstance(error, MethodNotAllowed):
         response.allow.update(error.valid_methods or ())
     wire.drop_body_after(response)
     return response
+
+
+def reply(status: int, field: str | None, message: str) -> Response:
+    problem = {"code": CODES.get(status, "bad_request"), "field": field}
+    problem["message"] = f"{field}: {message}" if field else message
+    return wire.respond({"error": problem}, status, _HEADERS.get(status))
 
 
 def _explain(error: Exception) -> tuple[int, str | None, str]:

@@ -3,17 +3,22 @@
 import gc
 import logging
 import socket
+from contextlib import suppress
 from typing import Any
 
 import structlog
 from flask import Flask
 from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
+from gunicorn.http.errors import LimitRequestHeaders, LimitRequestLine
+from gunicorn.workers.gthread import ThreadWorker
 
+from steadybeat.model import limits
 from steadybeat.model.errors import SteadybeatError, Unavailable
 from steadybeat.model.schemas import max_retries
 from steadybeat.runtime.backend import Backend
 from steadybeat.runtime.logs import configure_logging
+from steadybeat_api import problems
 from steadybeat_api.app import create_app
 
 THREADS = 8
@@ -37,12 +42,14 @@ def run_api(host: str = "127.0.0.1", port: int = 8080, workers: int = 2) -> None
     settings = {
         "bind": f"fd://{listener.detach()}",
         "workers": workers,
-        "worker_class": "gthread",
+        "worker_class": _Worker,
         "threads": THREADS,
         "keepalive": 75,  # Longer than the idle limit of common load balancers, so that they close first.
         "graceful_timeout": 25,
         "timeout": 60,
-        "limit_request_line": 8190,
+        "limit_request_line": limits.LINE_BYTES,
+        "limit_request_field_size": limits.LINE_BYTES,
+        "limit_request_fields": limits.HEADERS,
         "logger_class": _SanitisedLogger,
         "control_socket_disable": True,
         "when_ready": lambda _: log.info(f"listening on {address}"),
@@ -58,6 +65,21 @@ def _listen(host: str, port: int) -> socket.socket:
     except (OSError, OverflowError, TypeError) as error:
         cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
         raise SteadybeatError(f"cannot listen on {host}:{port}: {cause}; choose another --port or --host") from None
+
+
+class _Worker(ThreadWorker):  # type: ignore[misc]
+    def handle_error(self, req: Any, client: socket.socket, addr: Any, exc: Exception) -> None:
+        """These two never reach Flask, and gunicorn would answer them in HTML."""
+        too_long = f"over {limits.LINE_BYTES:,} bytes"
+        if isinstance(exc, LimitRequestLine):
+            reply = problems.reply(414, "query", f"makes the request line {too_long}; use fewer or shorter filters")
+        elif isinstance(exc, LimitRequestHeaders):
+            reply = problems.reply(431, "headers", f"are more than {limits.HEADERS}, or one is {too_long}; send less")
+        else:
+            super().handle_error(req, client, addr, exc)
+            return
+        with suppress(OSError):
+            client.sendall(f"HTTP/1.1 {reply.status}\r\nConnection: close\r\n{reply.headers}".encode() + reply.data)
 
 
 class _SanitisedLogger(Logger):  # type: ignore[misc]

@@ -1,6 +1,7 @@
 """JSON in and out, without changing any number."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from socket import socket
@@ -8,6 +9,7 @@ from typing import Any, NoReturn
 
 import orjson
 from flask import Response, request
+from gunicorn.http.errors import ParseException
 from werkzeug.exceptions import RequestEntityTooLarge, UnsupportedMediaType
 
 from steadybeat.model import limits
@@ -15,6 +17,8 @@ from steadybeat.model.errors import Invalid
 
 TOO_DEEP = f"is nested too deeply; keep within {limits.NESTING} levels"
 _BLOCK = 64 * 1024
+_BROKEN = (OSError, ParseException)  # The second, from the trailer of a chunked body.
+_KEY_OR_VALUE = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[\[{]|[^\s,:"\[\]{}]++', re.DOTALL)
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 
@@ -26,6 +30,8 @@ def read_body(max_bytes: int) -> Any:
         return {}
     if not request.is_json:
         raise UnsupportedMediaType(f"is {request.mimetype[:60] or 'missing'}; send the body as application/json")
+    if len(raw) > limits.BODY_BYTES:
+        _check_before_parsing(raw)
     try:
         # Not orjson, which turns large integers into floats.
         return json.loads(raw.decode("utf-8-sig"), parse_constant=_refuse_constant)
@@ -48,7 +54,7 @@ def drop_body_after(response: Response) -> None:
     stream, connection = request.stream, request.environ.get("gunicorn.socket")
 
     def drop() -> None:
-        with suppress(OSError), _patience(connection, 2):
+        with suppress(*_BROKEN), _patience(connection, 2):
             for _ in range(2 * limits.BULK_BODY_BYTES // _BLOCK):
                 if not stream.read(_BLOCK):
                     return
@@ -72,8 +78,17 @@ def _read(size: int) -> bytes:
     try:
         with _patience(request.environ.get("gunicorn.socket"), 30):
             return request.stream.read(size)
-    except OSError:
+    except _BROKEN:
         raise Invalid("body", "arrived broken or incomplete; send it again") from None
+
+
+def _check_before_parsing(raw: bytes) -> None:
+    """Parsed, `{},` takes 25 times its size, and every copy of a string up to four times."""
+    for count, found in enumerate(_KEY_OR_VALUE.finditer(raw)):
+        if count == limits.VALUES:
+            raise RequestEntityTooLarge(f"holds over {limits.VALUES:,} keys and values; send less at a time")
+        if found.end() - found.start() > limits.BODY_BYTES:
+            raise RequestEntityTooLarge(f"holds a value of over {limits.BODY_BYTES:,} bytes; pass a reference instead")
 
 
 def _refuse_constant(name: str) -> NoReturn:

@@ -233,9 +233,13 @@ def _check_parent(values: dict[str, Any]) -> None:
     check_fan_out(values.get("args", "{}"), policy.shards, values.get("steps"))
 
 
+def copies_of_arguments(shards: int | None, steps: str | None) -> int:
+    """Each shard, and each step with none of its own, gets one."""
+    return shards or sum("args" not in action for action in workflows.actions(steps))
+
+
 def check_fan_out(args: str, shards: int | None, steps: str | None) -> None:
-    """Each shard, and each step with none of its own, gets a copy of the arguments."""
-    copies = shards or sum("args" not in action for action in workflows.actions(steps))
+    copies = copies_of_arguments(shards, steps)
     if copies * len(args) > limits.FAN_OUT_BYTES:
         size = f"{copies:,} copies of {len(args):,} bytes are over the limit of {limits.FAN_OUT_BYTES:,}"
         raise Invalid("args", f"{size}; pass a reference to the data")

@@ -1,9 +1,11 @@
 """Batches. A batch is a parent run, so it is read, cancelled and rerun under /runs."""
 
-from steadybeat.model import limits, replies
+from steadybeat.model import limits, replies, workflows
+from steadybeat.model.errors import Invalid
 from steadybeat.model.fields import Flag, Labels, Strict
+from steadybeat.model.policy import load_policy
 from steadybeat.model.roles import OPERATOR
-from steadybeat.model.schemas import SubmissionSchema, load_items, load_submission
+from steadybeat.model.schemas import SubmissionSchema, copies_of_arguments, load_items, load_submission
 from steadybeat.model.specs import Submission
 from steadybeat.store import events
 from steadybeat.store.families import batch
@@ -72,4 +74,20 @@ def _items(call: Call) -> list[Submission]:
     items = load_items(load_submission, call.body["items"], unique="key")
     for handler, steps in {(item.handler, item.steps) for item in items}:
         call.caller.require_for_handler(handler, "submitting a batch", steps)
+    _check_fan_out(items)
     return items
+
+
+def _check_fan_out(items: list[Submission]) -> None:
+    """One transaction stores them all, and a few bytes can ask for thousands of shards."""
+    children = size = 0
+    for item in items:
+        shards = load_policy(item.policy).shards
+        children += shards or sum(1 for _ in workflows.actions(item.steps))
+        size += copies_of_arguments(shards, item.steps) * len(item.args)
+    if children > limits.BATCH_DESCENDANTS or size > limits.BULK_BODY_BYTES:
+        raise Invalid(
+            "items",
+            f"have {children:,} shards and steps, with {size:,} bytes of copied arguments; send at most "
+            f"{limits.BATCH_DESCENDANTS:,} and {limits.BULK_BODY_BYTES:,} at a time, by appending to an open batch",
+        )
