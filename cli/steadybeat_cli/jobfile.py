@@ -1,14 +1,17 @@
 """Job files: a `jobs:` list in YAML."""
 
+import hashlib
 import math
+import os
 import pathlib
+import socket
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import yaml
 
+from steadybeat.model import limits
 from steadybeat.model.errors import SteadybeatError, nearest
 from steadybeat_cli.text_file import read_text_file
 from steadybeat_cli.yaml_tree import (
@@ -40,29 +43,36 @@ _FLAG_WORDS = {"yes": True, "on": True, "no": False, "off": False}
 class JobFile:
     path: str
     text: str = field(repr=False)
-    source: str = ""
+    source: str | None = None
     jobs: list[dict[str, Any]] = field(default_factory=list)
 
     def locate(self, index: int, dotted_field: str = "") -> str:
         """`file:line` of a job's field, or of as much of it as is written."""
-        return f"{self.path}:{find_line(self.nodes, ('jobs', index, *dotted_field.split('.')))}"
+        return f"{self.path}:{find_line(self.text, ('jobs', index, *dotted_field.split('.')))}"
 
-    @cached_property
-    def nodes(self) -> yaml.Node | None:
-        """Parsed again, because only errors need lines and keeping them would slow every good file."""
-        return next((node for node in yaml.compose_all(self.text, yaml.CSafeLoader) if node.value != ""), None)
+    @property
+    def location(self) -> str | None:
+        """What tells this file from others of its name. Piped text has none."""
+        path = pathlib.Path(self.path).resolve()
+        if self.path == "-" or not path.is_file():
+            return None
+        whole = os.fsencode(f"{socket.gethostname()}:{path}")
+        text = whole.decode(errors="backslashreplace")
+        if len(text) <= limits.NAME_LENGTH:
+            return text
+        return f"{hashlib.sha256(whole).hexdigest()[:16]}:{text[17 - limits.NAME_LENGTH :]}"
 
 
 def read_job_file(path: str | pathlib.Path) -> JobFile:
     file = JobFile(str(path), read_text_file(path))
     try:
         top = _top_level(read_tree(file.text))
-        file.source = _resolve(top.get("source"), ("source",), as_text=True) or pathlib.Path(path).name
-        if not isinstance(file.source, str):
+        file.source = _resolve(top.get("source"), ("source",), as_text=True)
+        if not isinstance(file.source, str | None):
             raise YamlProblem("must be a name for this set of jobs, such as billing", ("source",))
         file.jobs = [resolve_work(job, ("jobs", index)) for index, job in enumerate(top["jobs"])]
     except YamlProblem as problem:
-        line = problem.line or find_line(file.nodes, problem.path)
+        line = problem.line or find_line(file.text, problem.path)
         parts = problem.path[2:] if problem.path[:1] == ("jobs",) and len(problem.path) > 2 else problem.path
         name = ".".join(map(str, parts))[:100]
         raise SteadybeatError(f"{path}:{line}: {name + ': ' if name else ''}{problem}") from None

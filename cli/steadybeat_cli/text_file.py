@@ -4,9 +4,10 @@ import io
 import sys
 from pathlib import Path
 
+from steadybeat.model import limits
 from steadybeat.model.errors import SteadybeatError
 
-MAX_BYTES = 64 * 1024 * 1024
+MAX_BYTES = limits.BULK_BODY_BYTES
 
 
 def read_text_file(path: str | Path) -> str:
@@ -15,7 +16,7 @@ def read_text_file(path: str | Path) -> str:
         with sys.stdin.buffer if str(path) == "-" else Path(path).open("rb") as file:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
-            raise SteadybeatError(f"{path} is larger than {MAX_BYTES >> 20} MB; split it")
+            raise SteadybeatError(f"{path} is larger than {MAX_BYTES >> 20} MiB; split it")
         text = io.StringIO(content.decode("utf-8-sig"), newline=None).read()
     except OSError as error:
         raise SteadybeatError(f"cannot read {path}: {error.strerror}") from None

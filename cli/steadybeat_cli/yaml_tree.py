@@ -3,20 +3,29 @@
 Built straight from libyaml's events: several times quicker than `yaml.load`, and it can stop a hostile file early.
 """
 
+import json
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import yaml
 
+from steadybeat.model import limits
+
 MAX_DEPTH = 80
 TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep; flatten it"
-MAX_SIZE = 100_000_000  # Characters, with aliases written out.
-_NODE_SIZE = 20
+_TOO_LARGE = (
+    f"the file is too large: with its aliases written out, it may hold {limits.VALUES:,} keys and values, "
+    f"and {limits.BULK_BODY_BYTES >> 20} MiB of text; split it"
+)
 
 NULLS = ("", "~", "null", "Null", "NULL")
 NUMBER = re.compile(r"-?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 TYPED = re.compile(rf"(?:{NUMBER.pattern}|{'|'.join(NULLS)}|(?i:true|false|yes|no|on|off|[-+]?\.inf|\.nan))\Z")
+
+_JSON = re.compile(r'\s*\{\s*"')
+_ONLY_JSON = re.compile(r"\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|[\x7f-\x9f\u2028\u2029\ufffe\uffff]", re.I)
 
 Path = tuple[str | int, ...]
 
@@ -40,6 +49,7 @@ class _Open:
 
     value: Any
     anchor: str | None
+    count_before: int
     size_before: int
     key: str | None = None
     merged: Any = None
@@ -49,9 +59,9 @@ _MERGE = "\0<<"
 
 
 def read_tree(text: str) -> Any:
-    stack = [_Open([], None, 0)]
+    stack = [_Open([], None, 0, 0)]
     try:
-        _read_events(yaml.CSafeLoader(text), stack)
+        _read_events(text, stack)
     except yaml.MarkedYAMLError as error:
         raise _explain(error, text, _path(stack)) from None
     except yaml.reader.ReaderError as error:
@@ -63,19 +73,30 @@ def read_tree(text: str) -> Any:
     return documents[0] if documents else None
 
 
-def _read_events(loader: Any, stack: list[_Open]) -> None:
-    anchors: dict[str, tuple[Any, int]] = {}
-    top, size, typed = stack[0], 0, TYPED.match
+def _read_events(text: str, stack: list[_Open], wanted: Collection[str] = ()) -> dict[tuple[int, str], int]:
+    """Returns the lines of the `wanted` keys and indexes, by the id of the mapping or list that has them."""
+    anchors: dict[str, tuple[Any, int, int]] = {}
+    lines: dict[tuple[int, str], int] = {}
+    top, count, size, typed = stack[0], 0, 0, TYPED.match
+    most_values, most_text = limits.VALUES, limits.BULK_BODY_BYTES
 
     def problem(message: str) -> YamlProblem:
         return YamlProblem(message, _path(stack), event.start_mark.line + 1)
 
-    for event in iter(loader.get_event, None):
+    event: Any
+    for event in iter(yaml.CSafeLoader(_json_as_yaml(text)).get_event, None):
         kind = type(event)
         value: Any
+        if count + len(anchors) > most_values or size > most_text:
+            raise YamlProblem(_TOO_LARGE, (), event.start_mark.line + 1)
+        if wanted and top.key is None:
+            part = str(len(top.value)) if type(top.value) is list else getattr(event, "value", "")
+            if part in wanted:
+                lines[id(top.value), part] = event.start_mark.line + 1
         if kind is yaml.ScalarEvent:
             value, plain = event.value, event.implicit[0]
-            size += len(value) + _NODE_SIZE
+            count += 1
+            size += len(value)
             if event.tag is not None and event.tag != "tag:yaml.org,2002:str":
                 raise problem("starts with !, which YAML reads as a tag; put the value in quotes, or remove the tag")
             if top.key is None and type(top.value) is dict:
@@ -86,29 +107,31 @@ def _read_events(loader: Any, stack: list[_Open]) -> None:
             if plain and typed(value):
                 value = Bare(value)
             if event.anchor is not None:
-                anchors[event.anchor] = value, len(event.value) + _NODE_SIZE
+                anchors[event.anchor] = value, 1, len(event.value)
         elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
             if len(stack) > MAX_DEPTH:
                 raise problem(TOO_DEEP)
             if event.tag is not None:
                 raise problem("has a YAML tag; remove it")
-            stack.append(top := _Open({} if kind is yaml.MappingStartEvent else [], event.anchor, size))
-            size += _NODE_SIZE
+            stack.append(top := _Open({} if kind is yaml.MappingStartEvent else [], event.anchor, count, size))
+            count += 1
             continue
         elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
             value = top.value
             for defaults in top.merged or ():
+                for key in wanted:
+                    if key in defaults and key not in value:
+                        lines[id(value), key] = lines[id(defaults), key]
                 value |= {key: item for key, item in defaults.items() if key not in value}
             if top.anchor is not None:
-                anchors[top.anchor] = value, size - top.size_before
+                anchors[top.anchor] = value, count - top.count_before, size - top.size_before
             stack.pop()
             top = stack[-1]
         elif kind is yaml.AliasEvent:
             if event.anchor not in anchors:
                 raise problem(f"no &{event.anchor} is complete before this alias; if it is text, put it in quotes")
-            value, repeated = anchors[event.anchor]
-            if (size := size + repeated) > MAX_SIZE:
-                raise problem("aliases make this file too large when written out; use fewer, or split the file")
+            value, its_count, its_size = anchors[event.anchor]
+            count, size = count + its_count, size + its_size
         else:
             continue
 
@@ -122,29 +145,37 @@ def _read_events(loader: Any, stack: list[_Open]) -> None:
                 raise problem("<< can merge only mappings; point it at one")
         else:
             top.value[top.key], top.key = value, None
+    return lines
 
 
-def find_line(root: yaml.Node | None, path: Path) -> int:
-    """The line of `path`, or of the last part of it that is written there."""
-    node, line = root, root.start_mark.line if root else 0
-    for part in map(str, path):
-        if isinstance(node, yaml.SequenceNode) and part.isdecimal() and int(part) < len(node.value):
-            node = node.value[int(part)]
-            line = node.start_mark.line
-        elif isinstance(node, yaml.MappingNode) and (entry := _entry(node, part)):
-            line, node = entry[0].start_mark.line, entry[1]
+def _json_as_yaml(text: str) -> str:
+    """libyaml refuses the pair of escapes that JSON has for an emoji, and takes some characters for line breaks."""
+    if not _JSON.match(text):
+        return text
+    return _ONLY_JSON.sub(lambda found: _escape(found[0]), text)
+
+
+def _escape(written: str) -> str:
+    character = json.loads(f'"{written}"')
+    return f"\\U{ord(character):08x}"
+
+
+def find_line(text: str, path: Path) -> int:
+    """The line of `path`, or of the last part of it that is written there.
+
+    It reads the text again, because only errors need lines and keeping them would slow every good file.
+    """
+    node: Any = []
+    parts, line = ["0", *map(str, path)], 1
+    lines = _read_events(text, [_Open(node, None, 0, 0)], set(parts))
+    for part in parts:
+        if type(node) is list and part.isdecimal() and int(part) < len(node):
+            line, node = lines.get((id(node), part), line), node[int(part)]
+        elif type(node) is dict and part in node:
+            line, node = lines[id(node), part], node[part]
         else:
             break
-    return line + 1
-
-
-def _entry(mapping: yaml.MappingNode, name: str) -> tuple[yaml.Node, yaml.Node] | None:
-    entries = {key.value: (key, value) for key, value in mapping.value}
-    if name in entries or "<<" not in entries:
-        return entries.get(name)
-    merged = entries["<<"][1]
-    sources = merged.value if isinstance(merged, yaml.SequenceNode) else [merged]
-    return next(filter(None, (_entry(source, name) for source in sources)), None)
+    return line
 
 
 def _path(stack: list[_Open]) -> Path:

@@ -39,6 +39,24 @@ def test_apply_shows_a_diff_and_prunes_only_on_request(cli):
     assert "retries: 2 -> 3" in cli("jobs", "history", "invoices").out
 
 
+def test_files_of_one_name_never_prune_each_other(cli):
+    def apply_in(folder, names, *options, head="", status=0):
+        Path(folder).mkdir(exist_ok=True)
+        Path(folder, "jobs.yaml").write_text(f"{head}\njobs: {[{'name': name, 'handler': 'h'} for name in names]}")
+        ended = cli("apply", f"{folder}/jobs.yaml", *options, status=status)
+        return "".join(job["name"] for job in cli("jobs", "--json").json), ended
+
+    apply_in("team-a", "abc")
+    assert apply_in("team-b", "xy", "--prune")[0] == "abcxy"
+    assert apply_in("team-b", "x", "--prune")[0] == "abcx"
+    assert apply_in("team-b", "", "--prune")[0] == "abc"
+
+    assert "0 updated" in apply_in("checkout", "ab")[1].out
+    left, refusal = apply_in("checkout", "ab", "--prune", status=1)
+    assert left == "abc"
+    assert apply_in("checkout", "ab", "--prune", head=refusal.err.split("`")[1])[0] == "ab"
+
+
 def test_an_error_gives_file_line_and_field_and_saves_nothing(cli):
     for extra, place in (("retries: 1", "13: retries:"), ("schedule:\n      at: 2001-01-01", "14: schedule.at:")):
         assert apply(cli, f"{FILE}    {extra}\n", status=1).err.startswith(f"steadybeat: jobs.yaml:{place}")

@@ -2,11 +2,12 @@ import json
 
 import pytest
 import yaml
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
+from steadybeat.model import limits
 from steadybeat.model.errors import SteadybeatError
-from steadybeat_cli.jobfile import dump_job_file, read_job_file
+from steadybeat_cli.jobfile import JobFile, dump_job_file, read_job_file
 
 FILE = """\
 source: billing
@@ -55,8 +56,16 @@ def test_jobs_source_and_lines(read, text):
     assert {field: file.locate(1, field) for field in lines} == {key: f"{file.path}:{n}" for key, n in lines.items()}
 
 
-def test_the_source_defaults_to_the_files_name(read):
-    assert read("jobs: []").source == "jobs.yaml"
+def test_a_file_is_known_by_where_it_really_is(tmp_path):
+    folders = [tmp_path / team / ("deep" * 50) for team in ("a", "b")]
+    for folder in folders:
+        folder.mkdir(parents=True)
+        (folder / "jobs.yaml").write_text("jobs: []")
+    (tmp_path / "current").symlink_to(folders[0])
+    a, b, linked = (read_job_file(folder / "jobs.yaml") for folder in (*folders, tmp_path / "current"))
+    assert a.source is None and len(a.location) == limits.NAME_LENGTH
+    assert b.location != a.location == linked.location
+    assert JobFile("-", "").location is None
 
 
 @pytest.mark.parametrize(
@@ -124,6 +133,14 @@ def test_what_is_written_reads_back_here_and_in_other_yaml_tools(read, name, arg
     text = dump_job_file(jobs, "mine")
     assert json.dumps(read(text).jobs) == json.dumps(jobs)
     assert yaml.safe_load(text) == {"source": "mine", "jobs": jobs}
+
+
+@given(data, st.booleans())
+@example(["😀", "\\ud83d\\ude00", "a\x85b \u2028 c\x7f"], True)
+@example(["😀", "\\ud83d\\ude00", "a\x85b \u2028 c\x7f"], False)
+def test_a_json_file_is_read_exactly(read, args, escaped):
+    jobs = [{"args": [args]}]
+    assert read(json.dumps({"jobs": jobs}, ensure_ascii=escaped, indent="\t")).jobs == jobs
 
 
 @given(st.integers(0, len(FILE)), st.integers(0, 12), st.text("\n\t -:*&[]{}'\"!<?#x1", max_size=3))

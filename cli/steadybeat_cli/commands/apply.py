@@ -23,7 +23,9 @@ def command(file: str, dry_run: bool, prune: bool, as_json: bool) -> None:
     """Create and update the jobs in a YAML file, all or none."""
     job_file = read_job_file(file)
     try:
-        changes = Client().apply(job_file.jobs, job_file.source, prune=prune, dry_run=dry_run)
+        changes = Client().apply(
+            job_file.jobs, job_file.source, prune=prune, dry_run=dry_run, location=job_file.location
+        )
     except Invalid as error:
         place, field = file, "jobs" if error.field == "items" else error.field
         if found := _IN_A_JOB.fullmatch(error.field):

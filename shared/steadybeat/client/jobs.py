@@ -44,9 +44,17 @@ class Jobs(Connection):
         body = {"items": list(jobs), "source": source, "dry_run": dry_run}
         return Changes(self.request("PUT", "/jobs", body, repeatable=True))
 
-    def apply(self, jobs: Iterable[Definition], source: str, *, prune: bool = False, dry_run: bool = False) -> Changes:
-        """Up to 50,000, all or none. `prune` deletes the other jobs that `source` owns."""
-        body = {"items": list(jobs), "source": source, "prune": prune, "dry_run": dry_run}
+    def apply(
+        self,
+        jobs: Iterable[Definition],
+        source: str | None,
+        *,
+        prune: bool = False,
+        dry_run: bool = False,
+        location: str | None = None,
+    ) -> Changes:
+        """All or none. `prune` deletes the other jobs that `source` owns, or else those of the file at `location`."""
+        body = {"items": list(jobs), "source": source, "location": location, "prune": prune, "dry_run": dry_run}
         return Changes(self.request("POST", "/apply", body, repeatable=True))
 
     def delete_job(self, name: str, *, if_revision: int | None = None) -> None:

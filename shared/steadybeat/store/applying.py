@@ -35,6 +35,16 @@ def apply(tx: Tx, specs: Sequence[JobSpec], caller: Caller, source: str | None, 
     return saved
 
 
+def other_owner(tx: Tx, specs: Sequence[JobSpec], source: str) -> tuple[str, str] | None:
+    """One of these jobs that another file owns, and that file's source."""
+    name, owner = tables.jobs.c.name, tables.jobs.c.source
+    for start in range(0, len(specs), _STEP):
+        listed = tx.among(name, [spec.name for spec in specs[start : start + _STEP]])
+        if job := tx.row(select(name, owner).where(listed, owner != source, owner != jobs.CODE).limit(1)):
+            return job.name, job.source
+    return None
+
+
 def authorise(caller: Caller, spec: JobSpec, saved: Saved) -> None:
     """Comes after the save, which shows under its lock what changed. A refusal rolls the save back."""
     if saved.change != "unchanged":

@@ -1,5 +1,6 @@
 """Saving and deleting jobs."""
 
+import json
 import re
 from collections import Counter
 from typing import Any, get_type_hints
@@ -39,7 +40,7 @@ class ManyJobs(Strict):
 
 class Apply(ManyJobs):
     items = Many(JobSchema, limits.APPLY_ITEMS, required=True)
-    source = Text("The job file that owns these jobs from now on.", required=True)
+    location = Text("Where a file without a source is. It serves as the source, but takes no job from another.")
     prune = Flag("Delete the source's other jobs.")
 
 
@@ -102,13 +103,15 @@ def delete_job(call: Call, name: str) -> None:
 @routes.add("PUT /jobs", OPERATOR, replies.Changes, body=ManyJobs, max_bytes=limits.BULK_BODY_BYTES)
 def put_jobs(call: Call) -> View:
     """Create or replace many jobs, all or none."""
-    source, prune, dry_run = (call.body.get(name) for name in ("source", "prune", "dry_run"))
-    if source and source.startswith("@"):
-        raise Invalid("source", "must not start with @, which marks jobs that code defines; choose another name")
+    for field in ("source", "location"):
+        if call.body.get(field, "").startswith("@"):
+            raise Invalid(field, "must not start with @, which marks jobs that code defines; choose another name")
+    prune, dry_run = call.body.get("prune", False), call.body.get("dry_run", False)
     specs = load_items(_load, call.body["items"], unique="name")
 
     def save(tx: Tx) -> list[Saved]:
-        saved = applying.apply(tx, specs, call.caller, source, bool(prune))
+        source = call.body.get("source") or _implied_source(tx, specs, call.body.get("location"), prune)
+        saved = applying.apply(tx, specs, call.caller, source, prune)
         if dry_run:
             raise _RolledBack(saved)
         return saved
@@ -119,13 +122,27 @@ def put_jobs(call: Call) -> View:
         saved = rehearsal.saved
     counts = Counter(item.change for item in saved)
     totals = {change: counts[change] for change in _CHANGES}
-    return {"items": [item._asdict() for item in saved], **totals, "dry_run": bool(dry_run)}
+    return {"items": [item._asdict() for item in saved], **totals, "dry_run": dry_run}
 
 
 @routes.add("POST /apply", OPERATOR, replies.Changes, body=Apply, max_bytes=limits.BULK_BODY_BYTES)
 def apply_job_file(call: Call) -> View:
     """Make a source's jobs match a job file, in one transaction."""
     return put_jobs(call)
+
+
+def _implied_source(tx: Tx, specs: list[JobSpec], location: str | None, prune: bool) -> str | None:
+    """A copy of a file cannot be told from another file that shares a job's name, so neither gets to own anything."""
+    taken = applying.other_owner(tx, specs, location) if location else None
+    if prune and taken:
+        raise Invalid(
+            "source",
+            f"is needed to prune, because job {taken[0]!r} came from elsewhere; if this is a copy of that file, "
+            f"add the line `source: {json.dumps(taken[1], ensure_ascii=False)}`, and otherwise a new name",
+        )
+    if prune and not location:
+        raise Invalid("source", "is needed to prune; name this set of jobs, as in `source: billing`")
+    return None if taken else location
 
 
 def _load(raw: Any) -> JobSpec:
