@@ -131,3 +131,18 @@ def test_a_wrong_file_is_named(tmp_path, text, words):
     (tmp_path / "x.csv").write_text(text)
     with pytest.raises(SteadybeatError, match=words):
         run_import(tmp_path, "xxl-job", tmp_path / "x.csv", "--timezone", "UTC")
+
+
+@pytest.mark.parametrize("separator", [",", ", ", ";", "\t"])
+def test_the_header_shows_the_separator(tmp_path, separator):
+    path = tmp_path / "jobs.csv"
+
+    def read(parameter):
+        header = ["id", "executor_handler", "executor_param", "job_cron", "executor_timeout"]
+        path.write_text("\n".join(map(separator.join, [header, ["1", "h", parameter, "0 0 9 * * ?", "60.0"]])))
+        return run_import(tmp_path, "xxl-job", path, "--timezone", "UTC")[0][0]
+
+    assert (read("a b")["args"], read("")["timeout"]) == ({"param": "a b"}, 60)
+    if separator == "\t":  # The mysql client writes a line break so, and a spreadsheet a backslash.
+        with pytest.raises(SteadybeatError, match="with commas"):
+            read(r"a\nb")

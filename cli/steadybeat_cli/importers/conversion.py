@@ -4,12 +4,14 @@ import hashlib
 import json
 import re
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import click
 
+from steadybeat.model import limits
 from steadybeat.model.errors import Invalid, SteadybeatError
 from steadybeat.model.schedules import first_instant, normalise
 from steadybeat.model.schedules.zones import find_zone
@@ -28,7 +30,8 @@ class Conversion:
         self._origin, self._prefix = origin, prefix
         self._jobs: dict[str, dict[str, Any]] = {}
         self._notes: dict[str, list[str]] = {}
-        self._left_out = 0
+        self._repeats: Counter[str] = Counter()
+        self._left_out = self._size = 0
 
     def note(self, place: str, text: str) -> None:
         self._notes.setdefault(text, []).append(place)
@@ -36,6 +39,9 @@ class Conversion:
     @contextmanager
     def entry(self, place: str) -> Iterator[None]:
         """One entry that cannot be imported becomes a note, and the rest carry on."""
+        if len(self._jobs) + self._left_out >= limits.APPLY_ITEMS or self._size > limits.BULK_BODY_BYTES:
+            most = f"{limits.APPLY_ITEMS:,} entries or {limits.BULK_BODY_BYTES >> 20} MiB"
+            raise SteadybeatError(f"{place}: one job file cannot hold more than {most}; import the source in parts")
         try:
             yield
         except (NotImported, Invalid) as why:
@@ -46,9 +52,10 @@ class Conversion:
         """Checks the job as `apply` will, so that one bad entry cannot make it refuse the whole file."""
         job = {key: value for key, value in job.items() if value not in (None, "", {}, [])}
         name = self._prefix + job["name"]
-        job["name"], copy = name, 1
+        job["name"] = name
         while job["name"] in self._jobs:
-            job["name"] = f"{name}-{(copy := copy + 1)}"
+            self._repeats[name] += 1
+            job["name"] = f"{name}-{self._repeats[name] + 1}"
         job["labels"] = {"imported-from": self._origin, **job.get("labels", {})}
         if not enabled:
             job["labels"]["was"] = "disabled"
@@ -57,7 +64,8 @@ class Conversion:
         if "schedule" in job:
             job["schedule"] = normalise(job["schedule"])
             first_instant(job["schedule"], time.time_ns() // 1000)
-        self._jobs[job["name"]] = json.loads(json.dumps(job))
+        self._jobs[job["name"]] = json.loads(text := json.dumps(job))
+        self._size += len(text)
         if not enabled:
             self.note(place, "was disabled, and is labelled so; leave it paused")
 

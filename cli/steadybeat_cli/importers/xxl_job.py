@@ -6,10 +6,12 @@ import json
 import re
 from collections.abc import Callable
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import click
 
+from steadybeat.model import limits
 from steadybeat.model.errors import SteadybeatError
 from steadybeat.model.schemas import max_retries
 from steadybeat_cli.importers.conversion import Conversion, NotImported, prefix_option, slug, zone_or_hosts
@@ -52,16 +54,23 @@ def command(source: str, timezone: str | None, prefix: str) -> None:
 
 def _read_csv(path: str) -> list[dict[str, Any]]:
     csv.field_size_limit(MAX_BYTES)
-    reader = csv.reader(io.StringIO(read_text_file(path)), strict=True)
+    text = read_text_file(path)
+    # Column names are plain words, so the header shows how values are separated.
+    separator = found[0] if (found := re.search(r"[,;\t] ?", text)) else ","
+    if separator[0] == "\t" and re.search(r'\\(?!N[\t\n])|\t"', text):
+        raise SteadybeatError(f"{path}: tools differ on quotes and backslashes between tabs; export it with commas")
+    reader = csv.reader(io.StringIO(text), delimiter=separator[0], skipinitialspace=len(separator) > 1, strict=True)
+    filled = ((reader.line_num, row) for row in reader if any(map(str.strip, row)))
     try:
-        header, *rows = [(reader.line_num, row) for row in reader if any(map(str.strip, row))] or [(1, [])]
+        # With the header and one row too many, which the conversion refuses.
+        header, *rows = list(islice(filled, limits.APPLY_ITEMS + 2)) or [(1, [])]
     except csv.Error as error:
         raise SteadybeatError(f"{path}:{reader.line_num}: this is not valid CSV ({error}); export it again") from None
     columns = [name.strip().lower() for name in header[1]]
     if not {"id", "executor_handler"} <= set(columns) or not {"schedule_conf", "job_cron"} & set(columns):
         raise SteadybeatError(
             f"{path}:{header[0]}: expected the column names of xxl_job_info, such as id, schedule_conf and "
-            "executor_handler; export the whole table with its header first and commas between values"
+            "executor_handler; export the whole table, with its header first"
         )
     for line, row in rows:
         if len(row) != len(columns):
@@ -138,8 +147,8 @@ def _request(parameter: str, note: Note) -> dict[str, Any]:
     """The sample handler takes JSON, or `name: value` lines in older versions."""
     try:
         given = json.loads(parameter)
-    except ValueError:
-        given = {name: value.strip() for name, value in re.findall(r"^\s*(url|method|data):(.*)", parameter, re.M)}
+    except (ValueError, RecursionError):
+        given = {name: value.strip() for name, value in re.findall(r"^[ \t]*(url|method|data):(.*)", parameter, re.M)}
     if not isinstance(given, dict) or not given.get("url") or not isinstance(given.get("headers") or {}, dict):
         raise NotImported("its parameter is not a request with a url")
     args = {"url": given.pop("url"), "method": str(given.pop("method", None) or "POST").upper()}
@@ -166,7 +175,7 @@ def _note_losses(row: Row, note: Note) -> None:
 
 
 def _number(row: Row, column: str) -> int:
-    text = row.get(column, "").strip() or "0"
+    text = row.get(column, "").strip().removesuffix(".0") or "0"  # As pandas writes a column that has a NULL.
     if not re.fullmatch(r"-?[0-9]{1,18}", text):
         raise NotImported(f"its {column} is {text[:40]!r}, not a whole number")
     return max(int(text), 0)
