@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import pytest
 from sqlalchemy import update
 
 from steadybeat.model.alerts.digest import SHOWN
@@ -87,6 +88,17 @@ def test_a_late_run_and_a_long_one(bench):
     assert (bench.heard(), bench.heard(after=900)) == (["recovery overdue"], ["alert overlong"])
     bench.end(run_id, token=token)
     assert bench.heard() == ["recovery overlong"]
+
+
+@pytest.mark.parametrize("parts", [{"shards": 2}, {"handler": None, "steps": [{"name": "one", "handler": "h"}]}])
+def test_a_parent_is_late_until_a_child_starts(bench, parts):
+    bench.add_worker()
+    bench.save(JOB | parts | {"alert_if_late": 300})
+    parent = bench.trigger("a")
+    assert bench.run(parent).state == "running"
+    assert (bench.heard(after=200), bench.heard(after=100)) == ([], ["alert overdue"])
+    bench.claim(bench.runs(parent_id=parent)[0].id)
+    assert bench.heard() == ["recovery overdue"]
 
 
 def test_no_success_counts_from_the_last_success_or_the_resume(bench):

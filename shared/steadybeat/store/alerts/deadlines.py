@@ -6,7 +6,7 @@ from sqlalchemy import delete, select
 
 from steadybeat.model.alerts.deadlines import Since, Watched, judge
 from steadybeat.model.alerts.kinds import Finding
-from steadybeat.model.states import WAITING, JobState, State, Trigger
+from steadybeat.model.states import JobState, State, Trigger
 from steadybeat.store.alerts import opening
 from steadybeat.store.alerts.latest import policy_of, with_last_success
 from steadybeat.store.tables import runs, watches
@@ -58,7 +58,8 @@ def _watched(tx: Tx, names: Collection[str]) -> Iterator[Watched]:
         yield Watched(
             name,
             policy_of(job),
-            [Since(run.due_at, run.id) for run in own if run.state in WAITING and not run.attempt],
+            # Whatever its state: a parent is running while its first child still waits.
+            [Since(run.due_at, run.id) for run in own if not run.attempt],
             [started[run.id] for run in own if run.id in started],
             Since(max(since[name], job.success_at or 0)) if active else None,
             tx.now if own or follows_a_run else job.next_fire_at,
