@@ -46,6 +46,8 @@ def test_jobs_that_will_not_fire(staffed):
     bench.change(update(tables.jobs).where(tables.jobs.c.name == "over").values(state="finished", next_fire_at=None))
     reasons = [bench.reason(name) for name in ("manual", "bad", "over", "coded")]
     assert reasons == ["manual_only", "broken", "finished", "undeclared"]
+    bench.change(update(tables.jobs).values(steps="{damaged"))
+    assert (bench.reason("bad"), bench.backend.read(find_trouble).unserved) == ("broken", None)
 
 
 def test_a_lock_a_silent_worker_and_a_dead_letter(staffed):
@@ -66,6 +68,22 @@ def test_a_lock_a_silent_worker_and_a_dead_letter(staffed):
     assert bench.reason(bench.end(second)) == "succeeded"
     failed = bench.fail(bench.trigger("a"), "KeyError: '{x}'")
     assert bench.reason("a", "run") == ("dead_letter", failed) and "KeyError: '{x}'" in bench.why(failed)["answer"]
+
+
+def test_a_dead_letter_is_found_behind_later_successes_and_under_its_batch(api):
+    api.add_worker(handlers={"h": {}})
+    api.save(HOURLY | {"schedule": None})
+    failed = api.fail(api.trigger("a"))
+    api.end(api.trigger("a"))
+    why = api.client.why("a")
+    assert (why.reason, why.ok, why.params["run"]) == ("earlier_dead_letter", False, failed)
+    api.client.discard(failed)
+    assert api.client.why("a").reason == "manual_only"
+
+    batch = api.client.submit_batch([{"key": "one", "handler": "h"}]).id
+    item = api.fail(api.runs(parent_id=batch)[0].id)
+    why = api.client.why(batch)
+    assert (api.run(batch).state, why.reason, why.params["run"]) == ("failed", "dead_letter", item)
 
 
 def test_misfired_and_excluded_instants(staffed):
@@ -175,6 +193,9 @@ def test_why_and_doctor_through_the_api_and_the_command_line(api):
         api.end(run_id)
         assert json.loads(api.command("why", "a", "--json").stdout)["reason"] == "ok"
         assert doctor() == (0, set())
+        api.save(HOURLY | {"name": "unserved", "queue": "gpu"})
+        assert doctor() == (3, {"jobs"})
+        api.client.delete_job("unserved")
         api.fail(api.trigger("a"))
         code, troubled = doctor()
         assert (code, troubled - {"alerts"}) == (3, {"dead letters"})

@@ -84,6 +84,9 @@ def _work(numbers: measures.Measures, trouble: Trouble) -> Iterator[View]:
     if trouble.planned_ahead:
         found = f"some, such as {trouble.planned_ahead}, were planned while the clock was ahead"
         yield check("jobs", FAILURE, found, "Check the database's clock, then run `steadybeat replan --all`.")
+    if trouble.unserved and numbers.workers:
+        name, why = trouble.unserved[0], trouble.unserved[1].view()
+        yield check("jobs", WARNING, f"{name} will fire, but cannot run. {why['answer']}", why["fix"])
     if paused := numbers.jobs[JobState.PAUSED]:
         yield check("jobs", NOTE, f"{paused:,} paused", "See `steadybeat jobs --state paused`.")
     if trouble.held:

@@ -19,6 +19,7 @@ def _fault(answer: str, fix: str) -> Wording:
 
 
 _WAIT_OR_CANCEL = "Wait for run {holder}, or stop it with `steadybeat cancel {holder}`."
+_RERUN_OR_DISCARD = "Read `steadybeat runs {run}`, then `steadybeat rerun {run}` or `steadybeat discard {run}`."
 _RERUN = "`steadybeat rerun {run}` runs it after all."
 
 WORDINGS = {
@@ -33,7 +34,7 @@ WORDINGS = {
     "ok": _fine("All is well. The next run is at {at}."),
     "manual_only": _fine("It has no schedule, so it runs only when triggered.", "`steadybeat run {job}` runs it now."),
     "finished": _fine("Its schedule has no instant left.", "Give it a new schedule, or use `steadybeat run {job}`."),
-    "paused": _fault("It is paused ({detail}).", "`steadybeat resume {job}` lets it fire again."),
+    "paused": _fault("It was {detail}.", "`steadybeat resume {job}` lets it fire again."),
     "broken": _fault("It cannot fire: {detail}.", "Save the job again."),
     "undeclared": _fault(
         "A decorator defined it, but no live worker's code does now.",
@@ -48,6 +49,9 @@ WORDINGS = {
         "Read the schedulers' logs, and add one if they cannot keep up.",
     ),
     "locked": _fine("Run {holder} has not ended, and the job allows one run at a time.", _WAIT_OR_CANCEL),
+    "earlier_dead_letter": _fault(
+        "Nothing holds it up, but its earlier run {run} is still a dead letter: {detail}", _RERUN_OR_DISCARD
+    ),
     # A run that waits.
     "waiting_for_worker": _fine(
         "Run {run} is in line for a free worker on queue {queue}.",
@@ -96,7 +100,7 @@ WORDINGS = {
     "succeeded": _fine("Run {run} succeeded at {at}."),
     "dead_letter": _fault(
         "Run {run} ended as {state}, and is a dead letter: {detail}",
-        "Read `steadybeat logs {run}`, then `steadybeat rerun {run}` or `steadybeat discard {run}`.",
+        _RERUN_OR_DISCARD,
     ),
     "failed_in_parent": _fault(
         "Run {run} ended as {state}: {detail}", "Rerun its parent: `steadybeat rerun {parent}`."

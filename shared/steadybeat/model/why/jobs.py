@@ -27,6 +27,7 @@ class JobFacts:
     """The queue and handler of each thing it runs."""
     oldest_unfinished: Answer | None = None
     last_ended: Answer | None = None
+    dead_letter: Answer | None = None
 
 
 def explain_job(job: JobFacts, around: Installation) -> Answer:
@@ -61,6 +62,8 @@ def _state(job: JobFacts) -> Answer:
     last = job.last_ended
     if last and (not last.ok or (last.reason in _NEWS and job.next_fire_at and last.params["cause"] != "restored")):
         return last
+    if job.dead_letter and not job.dead_letter.ok:
+        return Answer("earlier_dead_letter", job.dead_letter.params)
     if not job.scheduled:
         return answer("manual_only")
     return answer("ok", at=rfc3339(job.next_fire_at)) if job.next_fire_at else answer("finished")

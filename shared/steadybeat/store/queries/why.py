@@ -8,7 +8,7 @@ from sqlalchemy import func, select
 from steadybeat.model import workflows
 from steadybeat.model.policy import Policy, load_policy
 from steadybeat.model.pools import Pool
-from steadybeat.model.states import FINAL, UNFINISHED, JobState, Kind, Reason, State
+from steadybeat.model.states import DEAD, FINAL, UNFINISHED, JobState, Kind, Reason, State
 from steadybeat.model.why.answers import Answer
 from steadybeat.model.why.jobs import JobFacts, explain_job
 from steadybeat.model.why.runs import Installation, RunFacts, explain_run
@@ -41,7 +41,7 @@ def why_job(tx: Tx, name: str) -> View:
         policy, state, detail = Policy(), JobState.BROKEN, job.state_detail or "its policies cannot be read"
     unfinished = _first(tx, RunFilter(job=name, states=UNFINISHED, oldest_first=True))
     ended = _first(tx, RunFilter(job=name, states=FINAL))
-    actions = list(workflows.actions(job.steps)) or [{"handler": job.handler}]
+    dead = _first(tx, RunFilter(job=name, dead=True))
     facts = JobFacts(
         name=name,
         state=state,
@@ -51,11 +51,21 @@ def why_job(tx: Tx, name: str) -> View:
         undeclared=job.source == CODE and name not in nodes.declared_jobs(tx),
         next_fire_at=job.next_fire_at,
         expected_at=expected_instant(job, tx.now),
-        needs=[(action.get("queue", policy.queue), action["handler"]) for action in actions],
+        needs=needs_of(job, policy),
         oldest_unfinished=_explain(tx, unfinished, around) if unfinished else None,
         last_ended=_explain(tx, ended, around) if ended else None,
+        dead_letter=_explain(tx, dead, around) if dead else None,
     )
     return explain_job(facts, around).view()
+
+
+def needs_of(job: Record, policy: Policy) -> list[tuple[str, str]]:
+    """The queue and handler of each thing that the job runs."""
+    try:
+        actions = list(workflows.actions(job.steps)) or [{"handler": job.handler}]
+        return [(action.get("queue", policy.queue), action["handler"]) for action in actions]
+    except (TypeError, ValueError, LookupError, AttributeError):  # One damaged job must not stop the doctor.
+        return []
 
 
 def installation(tx: Tx) -> Installation:
@@ -70,6 +80,9 @@ def _explain(tx: Tx, run_id: int, around: Installation) -> Answer:
     run = tx.row(select(*(runs.c[name] for name in _STORED), runs.c.job).where(runs.c.id == run_id))
     if run is None:
         raise no_such_run(run_id)
+    # The dead letters of a batch or a backfill are its children.
+    if run.state in DEAD and run.kind != Kind.TASK and (dead := _first(tx, RunFilter(parent=run_id, dead=True))):
+        return _explain(tx, dead, around)
     if run.state == State.RUNNING and run.kind != Kind.TASK:
         # A parent is held up by whatever holds up a child.
         children = run_ids(tx, RunFilter(parent=run_id, states=UNFINISHED, oldest_first=True), _CHILDREN_ASKED, None)[0]
