@@ -62,7 +62,7 @@ def test_every_kind_of_unfinished_run_stays_held_until_a_person_decides(bench):
         ("active", True),
         ("finished", False),
     ]
-    assert [bench.write(lambda tx: restoring.hold_unfinished(tx, None))[0] for _ in range(2)] == [6, 0]
+    assert [bench.write(lambda tx: restoring.hold_unfinished(tx, None))[0] for _ in range(2)] == [6, 6]
     bench.write(settling.settle_any)
     bench.write(lambda tx: admission.admit_due(tx, 100))
     assert [run.id for run in bench.runs(state="pending", reason="restored")] == [running, *pooled, *keyed, one]

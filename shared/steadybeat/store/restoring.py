@@ -53,7 +53,7 @@ def pass_over_instants(tx: Tx, until: int) -> int:
 
 
 def hold_unfinished(tx: Tx, cursor: str | None) -> tuple[int, str | None]:
-    """Returns how many it held, and where to go on from."""
+    """Returns how many are held now, and where to go on from."""
     ids, following = run_ids(tx, RunFilter(states=UNFINISHED, oldest_first=True), BATCH, cursor)
     locked = transitions.lock_runs(tx, ids, [runs.c[name] for name in _FACTS.split()], *UNFINISHED)
     doubtful = [run for run in locked if _may_have_run(run, tx.now)]
@@ -66,7 +66,7 @@ def hold_unfinished(tx: Tx, cursor: str | None) -> tuple[int, str | None]:
     tx.update_many(runs, [{"id": run_id, "expires_at": None} for run_id in held])
     # A pool would invite them. They keep their locks, and so their order.
     tx.change(delete(places).where(tx.among(places.c.run_id, held), places.c.gate.startswith(locks.POOL)))
-    return len(held), following
+    return len({*held, *(run.id for run in locked if run.reason == Reason.RESTORED)}), following
 
 
 def decide_held(tx: Tx, resume: bool, actor: str, cursor: str | None) -> tuple[int, str | None]:
