@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from steadybeat.model.replies import Reply
-from steadybeat_cli.terminal import print_json, print_table, say
+from steadybeat_cli.terminal import print_json, print_table, say, working
 
 R = TypeVar("R", bound=Reply)
 
@@ -23,7 +23,8 @@ class ListingGroup(click.Group):
 def take(fetch: Callable[..., Iterator[R]], limit: int, **filters: Any) -> list[R]:
     """Says so if there are more than `limit`, where 0 means all."""
     found = fetch(limit=limit + 1 if limit else None, **filters)
-    items = list(islice(found, limit or None))
+    with working("Reading"):
+        items = list(islice(found, limit or None))
     if next(found, None):
         say(f"Showing the first {limit}; --limit 0 shows all.", err=True)
     return items

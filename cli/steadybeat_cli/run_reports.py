@@ -20,16 +20,20 @@ from steadybeat_cli.terminal import (
     print_json,
     print_table,
     say,
+    working,
 )
 
 DID_NOT_SUCCEED, STILL_RUNNING = 3, 4
 
 
 def starting_options(function: F) -> F:
+    key = click.option("--idempotency-key", metavar="KEY", help="Repeats with this key start nothing.")
+    return waiting_options(key(json_option(function)))
+
+
+def waiting_options(function: F) -> F:
     wait = f"Wait for the end, and exit with {DID_NOT_SUCCEED} unless it succeeded."
     patience = f"Wait at most this long, then exit with {STILL_RUNNING}."
-    function = json_option(function)
-    function = click.option("--idempotency-key", metavar="KEY", help="Repeats with this key start nothing.")(function)
     function = click.option("--wait-timeout", type=DURATION, help=patience)(function)
     return click.option("-w", "--wait", is_flag=True, help=wait)(function)
 
@@ -40,7 +44,8 @@ def report_start(client: Client, run: RunDetail, wait: bool, wait_timeout: float
         if not run.finished and sys.stderr.isatty():
             say(f"Waiting for run {run.id}. Ctrl-C stops the wait, not the run.", err=True)
         try:
-            run = client.wait(run, wait_timeout)
+            with working(headline(run)) as show:
+                run = client.wait(run, wait_timeout, meanwhile=lambda current: show(_so_far(current)))
             status = 0 if run.succeeded else DID_NOT_SUCCEED
         except StillRunning:
             run, status = client.run(run), STILL_RUNNING
@@ -62,21 +67,27 @@ def run_action(name: str, summary: str, act: Callable[..., RunDetail], done: str
     @click.argument("ids", metavar="RUN...", nargs=-1, required=True, type=RUN_ID)
     @json_option
     def command(ids: Sequence[int], as_json: bool, **options: object) -> None:
-        client, changed = Client(), []
-        for run_id in ids:
-            try:
-                run = act(client, run_id, **options)
-            except (Conflict, NotFound) as error:
-                complain(error)
-                continue
-            changed.append(run.raw)
-            if not as_json:
-                say(f"run {run.id} {done}" if done else headline(run))
-        if as_json and changed:
-            print_json(changed if len(ids) > 1 else changed[0])
-        sys.exit(len(changed) < len(ids))
+        act_on_each(act, ids, as_json, done, **options)
 
     return command
+
+
+def act_on_each(
+    act: Callable[..., RunDetail], ids: Sequence[int], as_json: bool, done: str = "", **options: object
+) -> None:
+    client, changed = Client(), []
+    for run_id in ids:
+        try:
+            run = act(client, run_id, **options)
+        except (Conflict, NotFound) as error:
+            complain(error)
+            continue
+        changed.append(run.raw)
+        if not as_json:
+            say(f"run {run.id} {done}" if done else headline(run))
+    if as_json and changed:
+        print_json(changed if len(ids) > 1 else changed[0])
+    sys.exit(len(changed) < len(ids))
 
 
 def headline(run: RunSummary) -> str:
@@ -102,7 +113,7 @@ def print_run(run: RunDetail) -> None:
             "reason": run.reason,
             "detail": run.detail,
             "health": run.health,
-            "progress": run.progress,
+            "progress": _progress(run),
             **_long_lived_facts(run),
             "children": _counted(run),
             "trigger": run.trigger,
@@ -131,6 +142,18 @@ def print_run(run: RunDetail) -> None:
         print_table(("attempt", "outcome", "reason", "started", "took", "worker"), rows)
     if run.error:
         say(f"\n{run.error.rstrip()}")
+    if run.children and not run.graph:
+        say(f"\n`steadybeat runs --parent {run.id}` lists its children.")
+
+
+def _so_far(run: RunDetail) -> str:
+    return ": ".join(filter(None, (headline(run), _counted(run) or _progress(run))))
+
+
+def _progress(run: RunDetail) -> str | None:
+    told = run.raw["progress"] or {}
+    counts = " of ".join(f"{told[name]:,}" for name in ("done", "total") if told.get(name) is not None)
+    return ", ".join(filter(None, (counts, told.get("message")))) or None
 
 
 def _counted(run: RunSummary) -> str | None:

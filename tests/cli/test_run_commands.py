@@ -1,3 +1,4 @@
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -27,8 +28,23 @@ def test_submitting_looking_and_steering(api, cli):
     assert "ValueError: boom" in shown and "250 ms" in shown and "hunter2222" not in shown
     assert len(cli("runs", "--state", "failed", "--json").json) == 1
     assert cli("rerun", run["id"], "--json").json["reruns"] == 1
+    api.fail(run["id"])
+    cli("rerun", run["id"], run["id"], "--wait", status=2)
+    assert cli("rerun", run["id"], "--wait-timeout", "10ms", "--json", status=4).json["reruns"] == 2
     partly = cli("cancel", 10**9, run["id"], status=1)
     assert "no run 1000000000" in partly.err and "cancelled" in partly.out
+
+
+def test_a_wait_shows_progress_on_a_terminal_and_a_parent_points_to_its_children(api, cli, monkeypatch):
+    api.save({"name": "a", "handler": "h", "shards": 3})
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    waited = cli("run", "a", "--wait-timeout", "10ms", "--json", status=4)
+    assert "3 total" in waited.err
+    parent = waited.json["id"]
+    assert f"runs --parent {parent}" in cli("logs", parent).err
+    assert "2 (h)" in cli("runs", "--parent", parent).out
 
 
 def test_a_silent_worker_is_shown_and_its_run_released(api, cli):

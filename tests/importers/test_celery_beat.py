@@ -108,7 +108,7 @@ def test_the_tables_of_django_celery_beat(tmp_path):
         "start": "2030-01-01T00:00:00Z",
     }
     assert (mornings["args"], mornings["expires"]) == ({"scale": 2}, 60)
-    assert (off["schedule"], off["labels"]["was"]) == ({"every": 7200}, "disabled")
+    assert (off["schedule"], off["labels"]) == ({"every": 7200}, {"was": "disabled"})
     assert once["schedule"] == {"at": "2150-01-01T09:00:00Z"}
     for note in ("'off': was disabled", "'off': priority", "in the past", "'broken': NOT", "'dawn': NOT"):
         assert note in notes

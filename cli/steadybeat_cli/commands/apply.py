@@ -7,11 +7,11 @@ from steadybeat.model.errors import Invalid, SteadybeatError
 from steadybeat.model.replies import Changes
 from steadybeat_cli.definitions import describe_differences
 from steadybeat_cli.jobfile import read_job_file
-from steadybeat_cli.terminal import json_option, print_json, say
+from steadybeat_cli.terminal import json_option, print_json, say, working
 
 _IN_A_JOB = re.compile(r"items\.(\d+)\.(.*)", re.DOTALL)
 _SIGNS = {"created": "+", "updated": "~", "deleted": "-"}
-_CREATIONS_SHOWN = 100
+_CREATIONS_SHOWN = 20
 
 
 @click.command("apply")
@@ -21,11 +21,13 @@ _CREATIONS_SHOWN = 100
 @json_option
 def command(file: str, dry_run: bool, prune: bool, as_json: bool) -> None:
     """Create and update the jobs in a YAML file, all or none."""
-    job_file = read_job_file(file)
+    with working(f"Reading {file}"):
+        job_file = read_job_file(file)
     try:
-        changes = Client().apply(
-            job_file.jobs, job_file.source, prune=prune, dry_run=dry_run, location=job_file.location
-        )
+        with working(f"{'Checking' if dry_run else 'Saving'} {len(job_file.jobs):,} jobs"):
+            changes = Client().apply(
+                job_file.jobs, job_file.source, prune=prune, dry_run=dry_run, location=job_file.location
+            )
     except Invalid as error:
         place, field = file, "jobs" if error.field == "items" else error.field
         if found := _IN_A_JOB.fullmatch(error.field):
@@ -35,6 +37,9 @@ def command(file: str, dry_run: bool, prune: bool, as_json: bool) -> None:
         print_json(changes.raw)
     else:
         _print_changes(changes)
+        created = {item.name for item in changes.items if item.change == "created"}
+        if not dry_run and (paused := sum(job["name"] in created for job in job_file.jobs if job.get("paused"))):
+            say(f"Created paused: {paused:,}. They fire after `steadybeat resume`.", err=True)
 
 
 def _print_changes(changes: Changes) -> None:

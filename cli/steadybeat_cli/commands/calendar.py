@@ -1,9 +1,10 @@
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import click
 
-from steadybeat import Client
+from steadybeat import Client, NotFound
 from steadybeat.model.replies import Calendar
 from steadybeat_cli.listing import ListingGroup, print_list
 from steadybeat_cli.terminal import json_option, print_facts, print_json, say
@@ -39,10 +40,16 @@ def list_(name: str | None, as_json: bool) -> None:
     metavar="FROM..TO[@DAYS]",
     help="Exclude a stretch: 22:00..06:00, 12:00..13:00@mon,fri or 2030-12-20..2031-01-02.",
 )
+@click.option("--replace", is_flag=True, help="Drop everything that is not given.")
 @json_option
-def set_(name: str, windows: Sequence[str], as_json: bool, **fields: Any) -> None:
-    """Create or replace a calendar. --date and --window can be repeated."""
-    _show(Client().put_calendar(name, windows=[_window(text) for text in windows], **fields), as_json)
+def set_(name: str, windows: Sequence[str], replace: bool, as_json: bool, **fields: Any) -> None:
+    """Create a calendar, or add to it. --date and --window can be repeated."""
+    client = Client()
+    fields["windows"] = [_window(text) for text in windows]
+    if not replace:
+        with suppress(NotFound):
+            fields = _added_to(client.calendar(name), fields)
+    _show(client.put_calendar(name, **fields), as_json)
 
 
 @command.command()
@@ -55,6 +62,12 @@ def delete(name: str, as_json: bool) -> None:
         print_json({"deleted": [name]})
     else:
         say(f"deleted {name}")
+
+
+def _added_to(stored: Calendar, given: dict[str, Any]) -> dict[str, Any]:
+    kept = ("timezone",) if given["country"] else ("timezone", "country", "subdivision")
+    lists = {field: [*given[field], *stored[field]] for field in ("dates", "windows")}
+    return given | {field: given[field] or stored[field] for field in kept} | lists
 
 
 def _window(text: str) -> dict[str, Any]:

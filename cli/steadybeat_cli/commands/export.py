@@ -7,7 +7,7 @@ from steadybeat.model.errors import SteadybeatError
 from steadybeat_cli.definitions import definition_of
 from steadybeat_cli.jobfile import dump_job_file
 from steadybeat_cli.options import label_option
-from steadybeat_cli.terminal import json_option, print_json, say
+from steadybeat_cli.terminal import json_option, print_json, say, working
 
 _CODE = "@code"
 
@@ -19,7 +19,8 @@ _CODE = "@code"
 @json_option
 def command(source: str | None, as_json: bool, **filters: Any) -> None:
     """Print jobs as a file for `apply`. Arguments are exact, so the file may hold secrets."""
-    jobs = list(Client().jobs(source=source, full=True, **filters))
+    with working("Reading jobs"):
+        jobs = list(Client().jobs(source=source, full=True, **filters))
     wanted = [job for job in jobs if job.source != _CODE or source == _CODE]
     if masked := next((job for job in wanted if job.args_withheld), None):
         raise SteadybeatError(f"the arguments of job {masked.name!r} are masked for a viewer; use an operator's token")

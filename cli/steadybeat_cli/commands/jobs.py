@@ -56,6 +56,7 @@ def show(name: str, as_json: bool) -> None:
         facts["in words"] = client.preview_job(name, count=1).description
     facts |= {"next": moment(job["next_fire_at"]), "last fired": moment(job["last_fired_at"])}
     facts |= {field: value for field, value in definition_of(job).items() if field not in (*facts, "paused")}
+    facts |= {"steps": job.steps and ", ".join(f"{step['name']} ({step['handler']})" for step in job["steps"])}
     facts |= {"args": Sanitiser().data(job.args), "failures in a row": job.failures or None}
     print_facts(facts | {"source": job.source, "revision": job.revision})
 
@@ -91,7 +92,7 @@ def delete(names: Sequence[str], as_json: bool) -> None:
 
 
 def _row(job: Job) -> tuple[object, ...]:
-    handler = f"{job.handler} ({_UNDECLARED})" if job.undeclared else job.handler
+    handler = (job.handler or "(workflow)") + f" ({_UNDECLARED})" * job.undeclared
     return job.name, job.state, _schedule(job), moment(job["next_fire_at"]), handler
 
 

@@ -13,7 +13,10 @@ from steadybeat_cli.terminal import plain, say
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON array of chunks; with -f, one chunk a line.")
 def command(run: int, follow: bool, as_json: bool) -> None:
     """Print what a run's attempts printed and logged."""
-    chunks = Client().output(run, follow=follow)
+    client = Client()
+    if not as_json and client.run(run).children:
+        say(f"Run {run} prints nothing itself; `steadybeat runs --parent {run}` lists the runs that do.", err=True)
+    chunks = client.output(run, follow=follow)
     if as_json and not follow:
         click.echo(json.dumps([chunk.raw for chunk in chunks], indent=2))
         return

@@ -1,8 +1,10 @@
+from contextlib import suppress
 from typing import Any
 
 import click
 
-from steadybeat import Client
+from steadybeat import Client, NotFound
+from steadybeat.model.pools import LIMITS
 from steadybeat.model.replies import Pool
 from steadybeat_cli.listing import ListingGroup, print_list
 from steadybeat_cli.options import DURATION
@@ -30,10 +32,16 @@ def list_(as_json: bool) -> None:
 @click.option("--per", type=DURATION, help="Default 1s.")
 @click.option("--close-after-failures", type=int, help="Close for a while after this many failed attempts in a row.")
 @click.option("--close-for", type=DURATION, help="Default 30s.")
+@click.option("--replace", is_flag=True, help="Drop the limits that are not given.")
 @json_option
-def set_(name: str, as_json: bool, **limits: Any) -> None:
-    """Create a pool, or replace all its limits. They apply at once."""
-    pool = Client().put_pool(name, **limits)
+def set_(name: str, replace: bool, as_json: bool, **limits: Any) -> None:
+    """Create a pool, or change the limits that are given. They apply at once."""
+    client = Client()
+    if not replace:
+        with suppress(NotFound):
+            stored = client.pool(name)
+            limits = {limit: stored[limit] if limits[limit] is None else limits[limit] for limit in LIMITS}
+    pool = client.put_pool(name, **limits)
     if as_json:
         print_json(pool.raw)
     else:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from steadybeat_cli import direct
-from steadybeat_cli.terminal import json_option, print_json, say
+from steadybeat_cli.terminal import json_option, print_json, say, working
 
 if TYPE_CHECKING:
     from steadybeat.store.database import Database
@@ -33,7 +33,8 @@ def command(resume_held: bool, cancel_held: bool, as_json: bool) -> None:
             decide = partial(restoring.decide_held, resume=resume_held, actor=direct.actor())
             counts = {"runs_resumed" if resume_held else "runs_cancelled": _in_batches(database, decide)}
         else:
-            counts = _make_safe(database)
+            with working("Passing over instants and holding runs"):
+                counts = _make_safe(database)
     if as_json:
         print_json(counts)
         return

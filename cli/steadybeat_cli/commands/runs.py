@@ -35,5 +35,5 @@ def command(which: str | None, limit: int, as_json: bool, **filters: Any) -> Non
 
 
 def _row(run: RunSummary) -> tuple[object, ...]:
-    name = run.job or f"({run.handler or run.kind})"
+    name = run.job or " ".join(filter(None, (run.key, f"({run.handler or run.kind})")))
     return run.id, name, run.state, moment(run["scheduled_for"]), duration(run.duration), why(run)

@@ -56,9 +56,9 @@ class Conversion:
         while job["name"] in self._jobs:
             self._repeats[name] += 1
             job["name"] = f"{name}-{self._repeats[name] + 1}"
-        job["labels"] = {"imported-from": self._origin, **job.get("labels", {})}
-        if not enabled:
-            job["labels"]["was"] = "disabled"
+        # Never both, so that resuming all that was imported starts nothing that was switched off.
+        mark = {"imported-from": self._origin} if enabled else {"was": "disabled"}
+        job["labels"] = mark | job.get("labels", {})
         job["paused"] = True
         load_job(job)
         if "schedule" in job:

@@ -67,14 +67,21 @@ class Jobs(Connection):
         return Job(self.request("POST", f"/jobs/{segment(name)}/resume", repeatable=True))
 
     def pause_jobs(
-        self, names: Iterable[str] | None = None, *, labels: Mapping[str, str] | None = None, why: str | None = None
+        self,
+        names: Iterable[str] | None = None,
+        *,
+        labels: Mapping[str, str] | None = None,
+        source: str | None = None,
+        why: str | None = None,
     ) -> list[str]:
         """Returns the jobs that were not paused before."""
-        return self._control("/jobs/pause", names, {"labels": labels, "why": why})
+        return self._control("/jobs/pause", names, {"labels": labels, "source": source, "why": why})
 
-    def resume_jobs(self, names: Iterable[str] | None = None, *, labels: Mapping[str, str] | None = None) -> list[str]:
-        """Returns the jobs that were paused."""
-        return self._control("/jobs/resume", names, {"labels": labels})
+    def resume_jobs(
+        self, names: Iterable[str] | None = None, *, labels: Mapping[str, str] | None = None, source: str | None = None
+    ) -> list[str]:
+        """Returns the jobs that it resumed. One that was paused by name is resumed only by name."""
+        return self._control("/jobs/resume", names, {"labels": labels, "source": source})
 
     def trigger(
         self, name: str, args: Any = None, *, idempotency_key: str | None = None, traceparent: str | None = None

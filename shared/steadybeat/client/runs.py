@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -50,11 +50,18 @@ class Runs(Connection):
         label = label_filter(labels)
         return self._list(RunSummary, "/runs", limit, job=job, state=state, parent=parent, label=label, **filters)
 
-    def wait(self, run: RunOrId, timeout: float | None = None) -> RunDetail:
-        """Returns the run once it has ended, however it ended. Raises StillRunning after `timeout` seconds."""
+    def wait(
+        self, run: RunOrId, timeout: float | None = None, *, meanwhile: Callable[[RunDetail], None] | None = None
+    ) -> RunDetail:
+        """Returns the run once it has ended, however it ended. Raises StillRunning after `timeout` seconds.
+
+        `meanwhile` is given the run each time it is found unfinished.
+        """
         began = time.monotonic()
         give_up_at = math.inf if timeout is None else began + timeout
         while not (current := RunDetail(self._poll(_path(run), None, give_up_at))).finished:
+            if meanwhile:
+                meanwhile(current)
             waited = time.monotonic() - began
             if timeout is not None and waited >= timeout:
                 why = f" ({current.reason})" if current.reason else ""

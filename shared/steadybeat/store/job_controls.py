@@ -16,11 +16,19 @@ from steadybeat.store.tables import jobs
 from steadybeat.store.transaction import Record, Tx
 from steadybeat.store.triggers import Triggers
 
+# How `state_detail` begins. Ending a group's maintenance must not start a job that was stopped for its own reasons.
+_ALONE, _IN_BULK = "paused by", "paused in bulk by"
 
-def pause(tx: Tx, names: Collection[str], actor: str, why: str | None = None) -> list[str]:
-    """Returns the jobs that were not paused before. Runs that exist carry on."""
-    changed = [name for name, job in lock_jobs(tx, names).items() if job.state != JobState.PAUSED]
-    detail = f"paused by {actor} at {rfc3339(planning.new_anchor(tx.now))}" + (f": {why}" if why else "")
+
+def pause(tx: Tx, names: Collection[str], actor: str, why: str | None = None, in_bulk: bool = False) -> list[str]:
+    """Returns the jobs that were not paused before, or only in bulk and now by name. Runs that exist carry on."""
+    changed = [
+        name
+        for name, job in lock_jobs(tx, names).items()
+        if job.state != JobState.PAUSED or (not in_bulk and _was(job, _IN_BULK))
+    ]
+    detail = f"{_IN_BULK if in_bulk else _ALONE} {actor} at {rfc3339(planning.new_anchor(tx.now))}"
+    detail += f": {why}" if why else ""
     paused = {"state": JobState.PAUSED, "state_detail": detail, "next_fire_at": None}
     tx.update_many(jobs, [{"name": name} | paused for name in changed])
     details = {"why": why} if why else None
@@ -28,9 +36,10 @@ def pause(tx: Tx, names: Collection[str], actor: str, why: str | None = None) ->
     return changed
 
 
-def resume(tx: Tx, names: Collection[str], actor: str) -> list[str]:
-    """Returns the jobs that were paused."""
-    paused = [job for job in lock_jobs(tx, names).values() if job.state == JobState.PAUSED]
+def resume(tx: Tx, names: Collection[str], actor: str, in_bulk: bool = False) -> list[str]:
+    """Returns the jobs that it resumed. In bulk, it leaves those that were paused by name or for failing."""
+    locked = lock_jobs(tx, names).values()
+    paused = [job for job in locked if job.state == JobState.PAUSED and not (in_bulk and _was(job, _ALONE))]
     busy = planning.await_planned_runs(tx, {job.name: job.schedule for job in paused})
     resumed = []
     for job in paused:
@@ -62,6 +71,10 @@ def trigger(tx: Tx, name: str, actor: str, args: str | None = None, trace_id: st
     watches.touch(tx, [(name, job.policy)])
     events.record(tx, events.event("run_triggered", name, row["id"], actor))
     return int(row["id"])
+
+
+def _was(job: Record, paused_how: str) -> bool:
+    return str(job.state_detail).startswith(paused_how)
 
 
 def _skip_passed_one_off(tx: Tx, job: Record) -> int | None:

@@ -17,7 +17,7 @@ from steadybeat_api.resources.jobs import tagged
 from steadybeat_api.routing import Call, Routes
 
 routes = Routes("Jobs")
-Control = Callable[[Tx, Collection[str]], list[str]]
+Control = Callable[[Tx, Collection[str], bool], list[str]]
 
 
 class Pause(Strict):
@@ -27,6 +27,7 @@ class Pause(Strict):
 class ResumeMany(Strict):
     names = Many(Name(), limits.BULK_ITEMS)
     labels = Labels("Instead of names: the jobs that have all of these.")
+    source = Text("Instead of names: the jobs that this job file owns.")
     cursor = Text("The previous reply's next_cursor.", length=2_000)
 
 
@@ -69,34 +70,35 @@ def resume_job(call: Call, name: str) -> View:
 
 @routes.add("POST /jobs/pause", OPERATOR, replies.ChangedJobs, body=PauseMany)
 def pause_jobs(call: Call) -> View:
-    """Pause jobs by name or by label.
+    """Pause jobs by name, by label or by source.
 
-    By label, repeat the call with `next_cursor` until that is null.
+    Unless by name, repeat the call with `next_cursor` until that is null.
     """
     return _many(call, _pause(call))
 
 
 @routes.add("POST /jobs/resume", OPERATOR, replies.ChangedJobs, body=ResumeMany)
 def resume_jobs(call: Call) -> View:
-    """Resume jobs by name or by label.
+    """Resume jobs by name, by label or by source.
 
-    By label, repeat the call with `next_cursor` until that is null.
+    A job that was paused by name, or for failing, is resumed only by name. Unless by name, repeat the call with
+    `next_cursor` until that is null.
     """
     return _many(call, _resume(call))
 
 
 def _pause(call: Call) -> Control:
     why = Sanitiser().text(call.body.get("why", ""))
-    return lambda tx, names: job_controls.pause(tx, names, call.caller.name, why)
+    return lambda tx, names, in_bulk: job_controls.pause(tx, names, call.caller.name, why, in_bulk)
 
 
 def _resume(call: Call) -> Control:
-    return lambda tx, names: job_controls.resume(tx, names, call.caller.name)
+    return lambda tx, names, in_bulk: job_controls.resume(tx, names, call.caller.name, in_bulk)
 
 
 def _one(call: Call, name: str, control: Control) -> View:
     def change(tx: Tx) -> View:
-        control(tx, [name])
+        control(tx, [name], False)
         return get_job(tx, name, call.masked)
 
     return tagged(call, call.backend.write(change))
@@ -104,15 +106,17 @@ def _one(call: Call, name: str, control: Control) -> View:
 
 def _many(call: Call, control: Control) -> View:
     names, labels = call.body.get("names"), parsed(call.body.get("labels"))
-    if (names is None) == (labels is None):
-        raise Invalid("names", "give either names or labels, to say which jobs")
+    source = call.body.get("source")
+    if (names is not None) + bool(labels) + bool(source) != 1:
+        raise Invalid("names", "give either names, labels or source, to say which jobs")
 
     def change(tx: Tx) -> View:
-        if labels:
-            found, following = job_names(tx, JobFilter(labels=labels), limits.BULK_ITEMS, call.body.get("cursor"))
-            return {"changed": control(tx, found), "next_cursor": following}
+        if names is None:
+            wanted = JobFilter(labels=labels or {}, source=source)
+            found, following = job_names(tx, wanted, limits.BULK_ITEMS, call.body.get("cursor"))
+            return {"changed": control(tx, found, True), "next_cursor": following}
         if unknown := set(names).difference(jobs.lock_jobs(tx, names)):
             raise jobs.no_such_job(tx, min(unknown))
-        return {"changed": control(tx, names), "next_cursor": None}
+        return {"changed": control(tx, names, False), "next_cursor": None}
 
     return call.backend.write(change)

@@ -34,7 +34,8 @@ def normalise_calendar(raw: object) -> dict[str, Any]:
     if dates := _items(given.get("dates", []), "calendar.dates", MAX_DATES):
         stored["dates"] = sorted({_date(item, field) for field, item in dates})
     if windows := _items(given.get("windows", []), "calendar.windows", MAX_WINDOWS):
-        stored["windows"] = [_window(item, zone, field) for field, item in windows]
+        read = [_window(item, zone, field) for field, item in windows]
+        stored["windows"] = [window for index, window in enumerate(read) if window not in read[:index]]
     if "country" in given or "subdivision" in given:
         stored |= _region(given.get("country"), given.get("subdivision"))
     return stored
