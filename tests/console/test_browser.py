@@ -187,6 +187,11 @@ def test_dead_letters_pools_calendars_and_tokens_are_managed(page, site):
         page.locator(f"[name={field}]").fill(value)
         button(page, "Save").click()
         expect(page.get_by_role("row", name="made")).to_contain_text(value[-10:])
+        page.goto(f"/new/{kind}")
+        page.locator("[name=name]").fill("made")
+        page.locator(f"[name={field}]").fill(value[:10])
+        button(page, "Save").click()
+        expect(page.locator(".problem")).to_contain_text(f"already a {kind} named")
 
     page.goto("/tokens")
     button(page, "New token").click()

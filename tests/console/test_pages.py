@@ -6,6 +6,7 @@ import pytest
 from sqlalchemy import update
 
 from steadybeat.store import tables
+from steadybeat.store.alerts import receivers
 from steadybeat.store.queries import activity, jobs
 from steadybeat.store.queries.recent_runs import RECENT, recent_runs
 from steadybeat_api.app import create_app
@@ -62,3 +63,10 @@ def test_a_search_that_gives_up_says_so_and_falls_back_on_beginnings(site, monke
     browser.post("/sign-in", json={"token": site.tokens["viewer"]})
     assert 'href="/jobs/job-099"' in browser.get("/jobs?search=job-099").text
     assert "Only a part has been searched" in browser.get("/jobs?search=099").text
+
+
+def test_the_alerts_page_says_when_nobody_hears_them(site):
+    viewer = sign_in(site, site.tokens["viewer"])
+    assert "sent to nobody" in viewer.get("/alerts").text
+    site.backend.write(lambda tx: receivers.register(tx, {"slack-1": {}}))
+    assert "sent to nobody" not in viewer.get("/alerts").text

@@ -29,7 +29,7 @@ _HEADERS = {
     "Idempotency-Key": "A repeat with the same key and body creates nothing more. Another body gets 409.",
     "traceparent": "W3C trace context. The run takes its trace id.",
     "If-Match": "The revision last read. If the job has changed since, the reply is 412.",
-    "If-None-Match": "* creates the job only if there is none; otherwise the reply is 412.",
+    "If-None-Match": "* creates it only if there is none; otherwise the reply is 412.",
 }
 _TEXT = {"content": {"text/plain": {"schema": _SIMPLE[str]}}}
 _OVER_THE_RATE = {

@@ -32,12 +32,14 @@ def save(tx: Tx, name: str, limits: Mapping[str, Any], actor: str) -> None:
     events.record(tx, events.event("pool_saved", actor=actor, details={"pool": name, **limits}))
 
 
-def create_missing(tx: Tx, declared: Mapping[str, Mapping[str, Any]], actor: str) -> None:
-    """A pool that exists is left alone, so that a deploy does not undo what an operator has set."""
+def create_missing(tx: Tx, declared: Mapping[str, Mapping[str, Any]], actor: str) -> int:
+    """Returns how many. A pool that exists is left alone, so that a deploy does not undo what an operator has set."""
     names = [POOL + name for name in declared]
     lock_gates(tx, names)
-    for gate in sorted(set(names).difference(tx.values(POOLS.where(tx.among(gates.c.name, names))))):
+    missing = set(names).difference(tx.values(POOLS.where(tx.among(gates.c.name, names))))
+    for gate in sorted(missing):
         save(tx, gate.removeprefix(POOL), declared[gate.removeprefix(POOL)], actor)
+    return len(missing)
 
 
 def remove(tx: Tx, name: str, actor: str) -> None:

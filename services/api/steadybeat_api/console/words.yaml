@@ -234,6 +234,7 @@ field:
   why: [Why, 原因]
   from: [From, 从]
   to: [To, 至]
+  instants: [Instants, 触发时刻数]
   job: [Job, 任务]
   jobs: [Only these jobs, 仅限这些任务]
   prefix: [Begins with, 前缀]

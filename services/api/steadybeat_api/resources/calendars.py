@@ -11,6 +11,7 @@ from steadybeat.store.queries.paging import Page
 from steadybeat.store.queries.shown import View
 from steadybeat.store.transaction import Tx
 from steadybeat_api.parameters import Paging
+from steadybeat_api.preconditions import ONLY_NEW, must_be_new, name_taken
 from steadybeat_api.routing import Call, PageOf, Routes
 
 routes = Routes("Calendars")
@@ -39,7 +40,9 @@ def get_calendar(call: Call, name: str) -> View:
     return call.backend.read(lambda tx: queries.get_calendar(tx, name))
 
 
-@routes.add("PUT /calendars/{name}", OPERATOR, replies.Calendar, body=CalendarSchema, loads_body=True)
+@routes.add(
+    "PUT /calendars/{name}", OPERATOR, replies.Calendar, body=CalendarSchema, loads_body=True, headers=(ONLY_NEW,)
+)
 def put_calendar(call: Call, name: str) -> View:
     """Create or replace a calendar."""
     if isinstance(call.body, dict):
@@ -52,6 +55,8 @@ def put_calendar(call: Call, name: str) -> View:
         raise Invalid(error.field.partition(".")[2] or "body", error.message) from None
 
     def save(tx: Tx) -> View:
+        if must_be_new() and calendars.definition(tx, name):
+            raise name_taken("calendar", name)
         calendars.save(tx, name, definition, call.caller.name)
         return queries.get_calendar(tx, name)
 

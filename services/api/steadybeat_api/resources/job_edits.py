@@ -19,6 +19,7 @@ from steadybeat.store.queries.jobs import get_job
 from steadybeat.store.queries.shown import View
 from steadybeat.store.transaction import Tx
 from steadybeat_api.parameters import Many
+from steadybeat_api.preconditions import ONLY_NEW, must_be_new, name_taken
 from steadybeat_api.resources.jobs import tagged
 from steadybeat_api.routing import Call, Routes
 
@@ -56,7 +57,7 @@ class _RolledBack(Exception):
     statuses=(200, 201),
     body=OneJob,
     loads_body=True,
-    headers=("If-Match", "If-None-Match"),
+    headers=("If-Match", ONLY_NEW),
 )
 def put_job(call: Call, name: str) -> View:
     """Create or replace a job.
@@ -162,5 +163,5 @@ def _check_preconditions(tx: Tx, name: str) -> None:
         if not (revision := _ETAG.fullmatch(expected)):
             raise StaleRevision(f'If-Match is {shown(expected)}, which is no revision; send the ETag, such as "3"')
         jobs.expect_revision(tx, name, int(revision[1]))
-    if request.headers.get("If-None-Match") == "*" and jobs.lock_jobs(tx, [name]):
-        raise StaleRevision(f"there is already a job named {name!r}; choose another name")
+    if must_be_new() and jobs.lock_jobs(tx, [name]):
+        raise name_taken("job", name)

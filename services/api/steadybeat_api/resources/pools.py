@@ -10,7 +10,9 @@ from steadybeat.store import pool_controls
 from steadybeat.store.queries import pools
 from steadybeat.store.queries.paging import Page
 from steadybeat.store.queries.shown import View
+from steadybeat.store.transaction import Tx
 from steadybeat_api.parameters import Paging
+from steadybeat_api.preconditions import ONLY_NEW, must_be_new, name_taken
 from steadybeat_api.routing import Call, PageOf, Routes
 
 routes = Routes("Pools")
@@ -29,7 +31,7 @@ def get_pool(call: Call, name: str) -> View:
     return call.backend.read(lambda tx: pools.get_pool(tx, name))
 
 
-@routes.add("PUT /pools/{name}", OPERATOR, replies.Pool, body=PoolSchema, loads_body=True)
+@routes.add("PUT /pools/{name}", OPERATOR, replies.Pool, body=PoolSchema, loads_body=True, headers=(ONLY_NEW,))
 def put_pool(call: Call, name: str) -> View:
     """Create a pool or replace its limits.
 
@@ -37,7 +39,14 @@ def put_pool(call: Call, name: str) -> View:
     """
     body = call.body
     limits = load_pool({key: body[key] for key in body if key not in _READ_ONLY} if isinstance(body, dict) else body)
-    call.backend.write(lambda tx: pool_controls.save(tx, name, limits, call.caller.name))
+
+    def save(tx: Tx) -> None:
+        if not must_be_new():
+            pool_controls.save(tx, name, limits, call.caller.name)
+        elif not pool_controls.create_missing(tx, {name: limits}, call.caller.name):
+            raise name_taken("pool", name)
+
+    call.backend.write(save)
     return get_pool(call, name)
 
 

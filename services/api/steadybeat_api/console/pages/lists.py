@@ -16,7 +16,8 @@ def workers() -> str:
 
 @private.get("/alerts")
 def alerts() -> str:
-    return render("alerts.html", alerts=ask_list("/alerts", "cursor"))
+    receivers = ask("/alerts/receivers")["items"] if g.caller.jobs is None else None
+    return render("alerts.html", alerts=ask_list("/alerts", "cursor"), receivers=receivers)
 
 
 @private.get("/pools")

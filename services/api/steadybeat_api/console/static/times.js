@@ -1,6 +1,7 @@
 // Times in the chosen zone. "Ago" counts from the database's clock, not from this computer's.
 
 const relative = new Intl.RelativeTimeFormat(document.documentElement.lang, { style: "short" });
+const now = new Intl.RelativeTimeFormat(document.documentElement.lang, { numeric: "auto" }).format(0, "second");
 const UNITS = [["day", 86_400], ["hour", 3600], ["minute", 60], ["second", 1]];
 let skew = 0;
 
@@ -18,8 +19,8 @@ function wallClock(moment) {
 function fromNow(moment) {
   const seconds = (moment - Date.now() - skew) / 1000;
   const [unit, size] = UNITS.find(([, size]) => Math.abs(seconds) >= 1.5 * size) ?? UNITS.at(-1);
-  // Within the time a page takes to arrive, nothing is in the future.
-  return relative.format(Math.round(seconds / size) || -0, unit);
+  const count = Math.round(seconds / size);
+  return count ? relative.format(count, unit) : now;
 }
 
 const FORMS = {
@@ -33,6 +34,7 @@ const FORMS = {
 
 export function showTimes(root) {
   const zoneName = zone() === "local" ? Intl.DateTimeFormat().resolvedOptions().timeZone : "UTC";
+  for (const label of root.querySelectorAll("[data-zone-name]")) label.textContent = zoneName;
   for (const element of root.querySelectorAll("[data-time]")) {
     const { time, form, note } = element.dataset;
     const moment = new Date(time);
