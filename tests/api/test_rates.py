@@ -41,6 +41,9 @@ def test_the_api_refuses_and_the_client_waits(make_cluster, tmp_path):
     assert (refused.status_code, refused.json()["error"]["code"]) == (429, "rate_limited")
     assert refused.headers["Retry-After"] in ("1", "2")
 
+    described = steadybeat.Client(url, other).request("GET", "/openapi.json")["paths"]["/api/v1/me"]["get"]
+    assert described["responses"]["429"]["headers"].keys() == {"Retry-After"}
+
     hasty = steadybeat.Client(url, token, retries=0)
     assert hasty.me().name == "tester"  # The same address, with a good token.
     with pytest.raises(steadybeat.RateLimited, match="STEADYBEAT_API_RATE"):

@@ -23,6 +23,7 @@ from tests.docs.pages import PAGES, blocks, page_id
 NEEDS_MORE = re.compile(r"://|^alerts test|^health|^restored|table_sync")
 """Another server, a receiver, or stopped services."""
 GIVEN_JOBS = ("JOB", "nightly-report", "warm-cache")
+GIVEN_LABELS = {"team": "data"}
 _LINE = re.compile(r"(?:\w+=\S+ +|docker compose exec \w+ )*(?:\.venv/bin/)?steadybeat (.*)")
 
 
@@ -118,7 +119,8 @@ class Reader:
 @pytest.fixture(scope="module")
 def reader(project):
     with chdir(project.folder), patch.dict(os.environ, project.environment, clear=True), steadybeat.Client() as client:
-        client.put_jobs([{"name": name, "handler": "reports.daily", "args": ["eu"]} for name in GIVEN_JOBS])
+        for name in GIVEN_JOBS:
+            client.put_job(name, handler="reports.daily", args=["eu"], labels=GIVEN_LABELS)
         yield Reader(project, client)
 
 

@@ -75,12 +75,11 @@ def test_every_command_is_listed_with_its_flags():
     listed = defaultdict(set)
     for synopsis in column(0, "cli.md", "Command"):
         listed[commands.find(synopsis.split())[0]].update(FLAG.findall(synopsis))
-    common = {"--json", "--wait", "--wait-timeout", "--idempotency-key"}
-    assert listed == {path: set() if path in SERVICES else options(path).keys() - common for path in LEAVES}
-
     starting = prose(ROOT / "docs/cli.md").partition("## Starting runs")[2].partition("\n## ")[0]
-    said_to_wait = {commands.find(span.split())[0] for span in spans(starting) if not span.startswith("-")}
-    assert said_to_wait == {path for path in LEAVES if common <= options(path).keys()}
+    introduction, _, table = starting.partition("|")
+    for synopsis in spans(table):
+        listed[commands.find(synopsis.split())[0]].update(FLAG.findall(introduction))
+    assert listed == {path: set() if path in SERVICES else options(path).keys() - {"--json"} for path in LEAVES}
     without_json = {path.split()[0] for path in LEAVES if "--json" not in options(path)}
     assert without_json == {*SERVICES, "migrate", "health", "import", "console"}
 
