@@ -67,7 +67,7 @@ def test_tokens_expire_and_can_be_revoked(api, client):
     made = client.create_token("ci", "operator", expires_at=datetime.now(UTC) + timedelta(days=1))
     assert re.fullmatch(r"sb_[\w-]{43}", made.token)
     assert made.token not in str([api.rows(tables.tokens), api.rows(tables.events), made])
-    assert Client(api.url, made.token).me().raw == {"name": "ci", "role": "operator"}
+    assert Client(api.url, made.token).me().raw == {"name": "ci", "role": "operator", "jobs": None}
     with pytest.raises(Conflict):
         client.create_token("ci", "viewer")
     api.change(update(tables.tokens).where(tables.tokens.c.name == "ci").values(expires_at=1))

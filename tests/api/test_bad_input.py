@@ -56,7 +56,7 @@ def test_bodies_that_are_not_usable_json(api):
 def test_unknown_calls_and_parameters(api):
     assert refusal(api.http.get("/nothing")) == (404, None)
     assert refusal(api.http.patch("/jobs/a")) == (405, None)
-    assert refusal(api.http.post("/runs/1/cancel", json={"force": True})) == (422, "force")
+    assert refusal(api.http.post("/runs/1/cancel", json={"hard": True})) == (422, "hard")
     for query in ("stat=failed", "state=broken", "limit=1001", "limit=0", "job=a&job=b", "cursor=!", "label=team"):
         assert refusal(api.http.get(f"/runs?{query}")) == (422, query.partition("=")[0])
 

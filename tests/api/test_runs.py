@@ -35,7 +35,7 @@ def test_a_submission_can_wait_for_its_time_and_be_cancelled(client):
         client.wait(run, timeout=0.05)
     assert client.cancel(run).reason == "cancelled_before_start"
     assert client.wait(run).state == "cancelled"
-    assert [event.kind for event in client.run_history(run)] == ["run_cancelled"]
+    assert [event.kind for event in client.run_history(run)] == ["run_cancelled", "run_submitted"]
 
 
 def test_concurrent_repeats_of_a_key_make_one_run(client):
