@@ -81,6 +81,16 @@ def test_a_passing_check_frees_nothing_while_the_process_may_run(bench):
     assert (bench.status(run), bench.view(run)["result"]) == ("succeeded", "late")
 
 
+def test_a_process_that_was_seen_gone_is_not_looked_for_again(bench):
+    """The next check may be on another machine, which could never see that."""
+    run = bench.submit("h")
+    bench.end(bench.claim(run, managed=True), "lost", "lease_expired", presumed=True)
+    check = release_of(bench, run)["check_run"]
+    for process_ended, sought in ((False, {"pid": 1}), (True, None)):
+        answer(bench, run, False, process_ended)
+        assert json.loads(bench.run(check).context)["process"] == sought
+
+
 def test_a_check_that_gives_no_answer_leaves_it_unknown_and_never_gives_up(bench):
     run = bench.submit("h")
     bench.end(bench.claim(run, managed=True), "succeeded")

@@ -74,6 +74,7 @@ def test_a_step_can_leave_pools_behind(bench):
 def test_a_good_step_reopens_a_pool_that_failures_closed(bench):
     bench.pool("p", 2, close_after_failures=1, close_for=0)
     bench.end(bench.claim(bench.submit("h", pool="p")), "failed", "error")
+    assert bench.rows(tables.gates, name="pool:p")[0].failures == 1
     bench.step(bench.submit("h", pool="p"), 1)
     assert bench.rows(tables.gates, name="pool:p")[0].failures == 0
 

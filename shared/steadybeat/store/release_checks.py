@@ -23,7 +23,7 @@ def start(tx: Tx, release: Record) -> None:
     work = Work(handler=run.handler + CHECK_SUFFIX, args=run.args, policy=dump_policy(policy))
     (check_id,) = tx.new_ids(1)
     row = creation.draft(check_id, work, load_policy(work.policy), Trigger.RELEASE, tx.now, tx.now)
-    row.update(trace_id=run.trace_id, managed=True, context=_question(release))
+    row.update(trace_id=run.trace_id, managed=True, context=question(release))
     if release.check_id:
         _forget(tx, release.check_id)
     tx.update_many(releases, [{"run_id": release.run_id, "check_id": check_id}])
@@ -38,7 +38,7 @@ def hurry(tx: Tx, release: Record) -> None:
         start(tx, release)
         return
     (check,) = locked
-    tx.update_many(runs, [{"id": check.id, "context": _question(release)}])
+    tx.update_many(runs, [{"id": check.id, "context": question(release)}])
     if check.state == State.PENDING and check.reason == Reason.RETRY:
         transitions.end_wait(tx, [check.id], Reason.RETRY, None)
 
@@ -47,7 +47,7 @@ def subject(tx: Tx, check_id: int) -> int:
     return int(data.load(tx.value(select(runs.c.context).where(runs.c.id == check_id)))["release_of"])
 
 
-def _question(release: Record) -> str:
+def question(release: Record) -> str:
     """`process` is there while it is not known to have ended."""
     process = None if release.process_ended else data.load(release.process)
     return data.canonical({"release_of": release.run_id, "attempt": release.attempt, "process": process})

@@ -83,7 +83,9 @@ def note_check(tx: Tx, check: Record, ending: Ending, move: Values) -> None:
     if state == ReleaseState.UNKNOWN:
         _become_unknown(tx, run, found["evidence"], release.state)
     outdated = release.process_ended and not found["process_ended"]
-    again = {"state": State.PENDING, "reason": Reason.RETRY, "detail": found["evidence"]}
+    # Proof that the process has ended is handed on, since the next check may run where it cannot be seen.
+    context = release_checks.question(_read(tx, run.id))
+    again = {"state": State.PENDING, "reason": Reason.RETRY, "detail": found["evidence"], "context": context}
     due = tx.now + (0 if outdated else wait_after(checks))
     transitions.leave_attempts(tx, [{"id": check.id, "not_before": due} | again])
     stepping.trim(tx, check, checks)
