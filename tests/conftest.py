@@ -15,10 +15,10 @@ settings.register_profile(
 settings.load_profile("repeatable")
 
 
-def _serve(kind):
+def _serve(kind, **options):
     if reason := kind.binary_missing():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
-    with kind() as server:
+    with kind(**options) as server:
         yield server
 
 
@@ -30,6 +30,11 @@ def postgres():
 @pytest.fixture(scope="session")
 def mariadb():
     yield from _serve(MariaDB)
+
+
+@pytest.fixture(scope="module")
+def binlog_mariadb():
+    yield from _serve(MariaDB, row_binlog=True)
 
 
 @pytest.fixture(scope="session")

@@ -209,8 +209,8 @@ class MariaDB(Server):
 
     def _launch(self):
         listen = [f"--bind-address={HOST}", f"--port={self.port}", f"--socket={self.folder}/socket"]
-        binlog = ["--log-bin=binlog", "--binlog-format=ROW", "--server-id=1"] if self.row_binlog else []
-        return self._spawn("mariadbd", *self._options(), *listen, *binlog)
+        binlog = ["--log-bin=binlog", "--binlog-format=ROW", "--binlog-row-metadata=FULL", "--server-id=1"]
+        return self._spawn("mariadbd", *self._options(), *listen, *(binlog if self.row_binlog else []))
 
     def _ping(self):
         self.execute("CREATE DATABASE IF NOT EXISTS main")

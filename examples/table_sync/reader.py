@@ -78,6 +78,7 @@ def _read_from(file, pos):
         only_schemas=[source["database"]],
         enable_logging=False,
     )
+    qualified = re.compile(rf'(?<![\w$]){re.escape(source["database"])}[`"]?\s*\.')
     transactions, events, deadline = [], [], time.monotonic() + _STEP_SECONDS
     with closing(stream):
         for event in stream:
@@ -87,7 +88,7 @@ def _read_from(file, pos):
             if isinstance(event, QueryEvent):
                 if _WITHIN_TRANSACTION.match(event.query):
                     continue
-                if event.schema.decode() == source["database"] or source["database"] in event.query:
+                if event.schema.decode() == source["database"] or qualified.search(event.query):
                     events.append(event)
             elif isinstance(event, RotateEvent) and events:  # The stream has reconnected within a transaction.
                 continue

@@ -55,6 +55,7 @@ class Step:
             raise Undecidable(f"the source has no table {self.table!r} with one integer column as its primary key")
         if unsupported := sorted({kind for _, kind, *_ in columns} - _TYPES):
             raise Undecidable(f"columns of type {', '.join(unsupported)} cannot be copied")
+        self._lock_staging()
         self._join()
         if query(self.target, _COLUMNS, self.table):
             raise Undecidable(f"the target already has a table {self.table!r}; drop it, then resume")
@@ -91,6 +92,8 @@ class Step:
         return (Continue if more else Park)(self.state, pool="tail")
 
     def publish(self):
+        self._lock_staging()
+        self._take_turn()
         if query(self.target, _COLUMNS, self.staging):
             query(self.target, f"RENAME TABLE {self.staging} TO {quoted(self.table)}")
         return Continue(self.state | {"phase": "follow"}, pool="tail")
@@ -101,13 +104,21 @@ class Step:
         self.target.commit()
         return (Continue if more else Park)(self.state, pool="tail")
 
+    def _lock_staging(self):
+        """Held until the step ends, because DDL commits the transaction that `_take_turn` began."""
+        if query(self.target, "SELECT GET_LOCK(MD5(CONCAT(DATABASE(), %s)), 20)", self.staging) != ((1,),):
+            raise steadybeat.Retry("another attempt is still creating or publishing the copy")
+
     def _join(self):
         self.target.begin()
         query(self.target, "INSERT IGNORE INTO table_sync_tables (name, run) VALUES (%s, %s)", self.table, self.run.id)
         ((other,),) = query(self.target, "SELECT run FROM table_sync_tables WHERE name = %s FOR UPDATE", self.table)
-        if other != self.run.id and self.run.wake([other]):  # Only an unfinished run can be woken.
-            raise steadybeat.Skip(f"run {other} already follows {self.table!r}")
-        query(self.target, "REPLACE INTO table_sync_tables (name, run) VALUES (%s, %s)", self.table, self.run.id)
+        if other != self.run.id:
+            if self.run.wake([other]):  # Only an unfinished run can be woken.
+                raise steadybeat.Skip(f"run {other} already follows {self.table!r}")
+            query(self.target, "REPLACE INTO table_sync_tables (name, run) VALUES (%s, %s)", self.table, self.run.id)
+        self.target.commit()
+        self._take_turn()
         query(self.target, "DELETE FROM table_sync_log WHERE name = %s", self.table)
         self.target.commit()
 

@@ -20,11 +20,8 @@ _COLUMNS = "id BIGINT PRIMARY KEY, n INT UNSIGNED, price DECIMAL(12,3), note VAR
 _NOTES = (None, "", "plain", 'it\'s "quoted" \\ 100%s', "żółć 🎈", "line\nbreak\0")
 
 
-@contextmanager
 def binlog_server():
-    with MariaDB(row_binlog=True) as server:
-        server.execute("SET GLOBAL binlog_row_metadata = FULL")
-        yield server
+    return MariaDB(row_binlog=True)
 
 
 def _values(chance):

@@ -1,6 +1,5 @@
 """The example, against a MariaDB with a row binlog, under continuous inserts, updates and deletes."""
 
-import os
 import signal
 from contextlib import closing
 from itertools import accumulate
@@ -9,22 +8,14 @@ import pytest
 
 from examples.table_sync.databases import query
 from steadybeat.store import tables
-from tests.servers import MariaDB, wait_until
+from tests.servers import wait_until
 from tests.table_sync.black_hole import BlackHole
-from tests.table_sync.pipeline import PATIENCE, Pipeline, binlog_server
-
-
-@pytest.fixture(scope="module")
-def server():
-    if reason := MariaDB.binary_missing():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
-    with binlog_server() as started:
-        yield started
+from tests.table_sync.pipeline import PATIENCE, Pipeline
 
 
 @pytest.fixture
-def pipeline(cluster, server):
-    return Pipeline(cluster, server)
+def pipeline(cluster, binlog_mariadb):
+    return Pipeline(cluster, binlog_mariadb)
 
 
 def create(pipeline, count, rows):
@@ -133,11 +124,11 @@ def test_table_sync_continues_after_a_clean_stop_and_redoes_the_window_of_a_kill
     pipeline.await_equal("small", "large")
 
 
-def test_table_sync_starts_no_second_reader_while_the_old_session_is_unaccounted_for(pipeline, cluster, server):
+def test_table_sync_starts_no_second_reader_while_the_old_session_is_unaccounted_for(pipeline, cluster):
     client = cluster.client
     pipeline.create("t", 100)
-    with closing(BlackHole(server.port)) as network, pipeline.writes():
-        source = cluster.environment["TABLE_SYNC_SOURCE"].replace(f":{server.port}/", f":{network.port}/")
+    with closing(BlackHole(pipeline.port)) as network, pipeline.writes():
+        source = cluster.environment["TABLE_SYNC_SOURCE"].replace(f":{pipeline.port}/", f":{network.port}/")
         pipeline.start(lease=5, TABLE_SYNC_SOURCE=source)
         pipeline.add("t")
         pipeline.await_phase("follow", "t")
