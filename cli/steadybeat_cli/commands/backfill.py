@@ -1,7 +1,7 @@
 import click
 
 from steadybeat import Client
-from steadybeat_cli.run_reports import report_start, starting_options
+from steadybeat_cli.run_starts import report_start, starting_options
 from steadybeat_cli.terminal import moment, print_json, say
 
 

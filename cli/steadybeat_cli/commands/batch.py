@@ -7,7 +7,7 @@ import click
 from steadybeat import Client
 from steadybeat.model.errors import Invalid
 from steadybeat_cli.options import RUN_ID, label_option
-from steadybeat_cli.run_reports import report_start, starting_options
+from steadybeat_cli.run_starts import report_start, starting_options
 from steadybeat_cli.work_file import FILE, work_file
 
 

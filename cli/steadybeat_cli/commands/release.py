@@ -2,7 +2,7 @@ import click
 
 from steadybeat import Client
 from steadybeat.model.replies import RunDetail
-from steadybeat_cli.run_reports import run_action
+from steadybeat_cli.run_actions import run_action
 
 
 def _release(client: Client, run_id: int, check: bool) -> RunDetail:

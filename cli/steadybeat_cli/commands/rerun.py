@@ -4,7 +4,8 @@ import click
 
 from steadybeat import Client
 from steadybeat_cli.options import RUN_ID
-from steadybeat_cli.run_reports import act_on_each, report_start, waiting_options
+from steadybeat_cli.run_actions import act_on_each
+from steadybeat_cli.run_starts import report_start, waiting_options
 from steadybeat_cli.terminal import json_option
 
 

@@ -4,7 +4,7 @@ import click
 
 from steadybeat import Client
 from steadybeat_cli.options import args_option
-from steadybeat_cli.run_reports import report_start, starting_options
+from steadybeat_cli.run_starts import report_start, starting_options
 
 
 @click.command("run")

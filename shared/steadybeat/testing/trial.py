@@ -1,4 +1,4 @@
-"""Try handlers, steps and schedules in your own tests, by a worker's rules but with no server and no waiting."""
+"""One run of a handler, in the caller's process."""
 
 import asyncio
 import time
@@ -14,17 +14,13 @@ from steadybeat.handlers import HANDLERS, JOBS, RESERVED
 from steadybeat.model import data, limits, secret_references
 from steadybeat.model.endings import Ending, Step, next_move
 from steadybeat.model.errors import Invalid, NotFound, RunFailed, SteadybeatError, StillRunning, nearest
-from steadybeat.model.instants import from_datetime, to_datetime
+from steadybeat.model.instants import to_datetime
 from steadybeat.model.policy import load_policy
 from steadybeat.model.runs import Input, QueuedRun
 from steadybeat.model.sanitiser import Sanitiser, secrets_in
-from steadybeat.model.schedules import normalise
-from steadybeat.model.schedules.calendars import Calendar, normalise_calendar
-from steadybeat.model.schedules.preview import preview
 from steadybeat.model.schemas import JobPolicySchema, load_job
 from steadybeat.model.states import FINAL, Reason, State
-
-__all__ = ["Trial", "next_instants"]
+from steadybeat.testing.inputs import check_whole, instant_of, registered
 
 
 class Trial:
@@ -54,12 +50,12 @@ class Trial:
             declared | policies | {"name": name, "handler": name} | ({} if args is None else {"args": args})
         )
         shards = load_policy(spec.policy).shards
-        _check_whole("attempt", attempt, 1)
-        _check_whole("step", step, 1)
+        check_whole("attempt", attempt, 1)
+        check_whole("step", step, 1)
         if shard not in range(shards or 1):
             fix = f"must be from 0 to {shards - 1}" if shards else "needs a sharded run; also give shards=N"
             raise Invalid("shard", fix)
-        due = _instant(scheduled_for, "scheduled_for")
+        due = instant_of(scheduled_for, "scheduled_for")
         inputs = [Input(need, State.SUCCEEDED, None, data.dump_result(it)) for need, it in (results or {}).items()]
         inputs += [Input(need, State.FAILED, why, None) for need, why in (errors or {}).items()]
         blank: dict[str, Any] = dict.fromkeys(QueuedRun._fields)
@@ -196,41 +192,13 @@ class Trial:
         return []
 
 
-def next_instants(
-    of: Any,
-    count: int = 5,
-    *,
-    after: datetime | None = None,
-    calendar: Mapping[str, Any] | None = None,
-    on_excluded: str | None = None,
-) -> list[datetime]:
-    """When a schedule, a cron expression, or a decorated job or workflow or its name, will fire, in UTC."""
-    _check_whole("count", count, 0)
-    if isinstance(of, str) and (" " in of or of.startswith("@")):  # No job has such a name.
-        of = {"cron": of}
-    if isinstance(of, Mapping):
-        schedule, policy = normalise(of), load_policy("{}")
-    else:
-        job = JOBS[_registered(of, JOBS, "job")]
-        if job.schedule is None:
-            return []
-        schedule, policy = data.load(job.schedule), load_policy(job.policy)
-    if policy.calendar and calendar is None:
-        raise Invalid("calendar", f"the job uses the calendar {policy.calendar!r}; pass its contents, or {{}} for none")
-    if on_excluded not in (None, "skip", "move"):
-        raise Invalid("on_excluded", "must be skip or move")
-    excluded = Calendar(normalise_calendar(calendar)) if calendar else None
-    shown = preview(schedule, _instant(after, "after"), count, excluded, on_excluded or policy.on_excluded)
-    return [datetime.fromisoformat(instant) for instant in shown["next"]]
-
-
 def _handler_name(given: Any) -> str:
     name = str(getattr(given, "handler_name", given))
     if name in RESERVED:
         raise NotFound(f"the {name} handler runs only on a worker; a Trial takes a decorated function")
     if name in JOBS and name not in HANDLERS:
         raise NotFound(f"{name} is a workflow; try each step's handler, with the `results` of the steps that it needs")
-    return _registered(given, HANDLERS, "handler")
+    return registered(given, HANDLERS, "handler")
 
 
 def _check_policies(given: Mapping[str, Any]) -> None:
@@ -238,26 +206,6 @@ def _check_policies(given: Mapping[str, Any]) -> None:
     for name in given.keys() - known.keys():
         hint = nearest(name, known) or f"; give the handler's arguments as args={{{name!r}: ...}}"
         raise Invalid(name, f"is not a policy{hint}")
-
-
-def _check_whole(field: str, value: object, least: int) -> None:
-    if not isinstance(value, int) or value < least:
-        raise Invalid(field, f"must be a whole number from {least}, not {value!r}")
-
-
-def _registered(given: Any, registry: Mapping[str, object], kind: str) -> str:
-    name = str(getattr(given, "handler_name", given))
-    if name not in registry:
-        raise NotFound(f"{name} is not a {kind}{nearest(name, registry) or f'; decorate it with @steadybeat.{kind}'}")
-    return name
-
-
-def _instant(moment: datetime | None, field: str) -> int:
-    if moment is None:
-        return time.time_ns() // 1000
-    if not isinstance(moment, datetime) or moment.utcoffset() is None:
-        raise Invalid(field, "must be a datetime with a time zone, such as datetime.UTC")
-    return from_datetime(moment)
 
 
 def _in_event_loop() -> bool:
