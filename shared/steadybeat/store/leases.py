@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import Text, select
 
 from steadybeat.model.endings import Ending, Outcome
 from steadybeat.model.instants import micros
@@ -15,15 +15,17 @@ from steadybeat.store.tables import ACROSS_ALL_RUNS, nodes, runs
 from steadybeat.store.transaction import Dialect, Query, Record, Tx
 from steadybeat.store.transitions import in_state, lock_runs
 
-_HELD = select(runs.c.id, runs.c.token, runs.c.stop, runs.c.handler).where(
-    ACROSS_ALL_RUNS, runs.c.state == State.RUNNING, runs.c.worker == bindparam("worker")
-)
 _HEARD_AT = select(nodes.c.heartbeat_at).where(nodes.c.id == runs.c.worker).scalar_subquery()
 _RUNNING = select(runs.c.id, runs.c.token, runs.c.worker, runs.c.policy, runs.c.started_at, _HEARD_AT.label("heard_at"))
 
 
 def held_by(tx: Tx, worker: str) -> Sequence[Record]:
-    return tx.rows(_HELD, {"worker": worker})
+    return tx.fetch(_held, worker=worker)
+
+
+def _held(_: Dialect) -> Query:
+    running = (ACROSS_ALL_RUNS, runs.c.state == State.RUNNING, runs.c.worker == given("worker", Text()))
+    return select(runs.c.id, runs.c.token, runs.c.stop, runs.c.handler).where(*running)
 
 
 def lost_and_untouched(tx: Tx, ids: Collection[int]) -> set[int]:

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Sequence
 from typing import Final
 
-from sqlalchemy import delete, select
+from sqlalchemy import ColumnElement, delete, literal_column, select
 
 from steadybeat.store.tables import gates, places
-from steadybeat.store.transaction import Tx, Values
+from steadybeat.store.transaction import Query, Tx, Values
 
 JOB, KEY, POOL = "job:", "key:", "pool:"
 
@@ -61,7 +61,13 @@ def in_line(tx: Tx, run_ids: Collection[int], prefix: str) -> set[int]:
     return {run_id for run_id, gate in found if gate.startswith(prefix)}
 
 
-_LINE = select(places.c.run_id).where(places.c.gate == gates.c.name).order_by(places.c.status, places.c.position)
+def line(gate: "str | ColumnElement[str]") -> Query:
+    """The runs at a gate, holders first. Naming the status opens the index to it."""
+    any_status = places.c.status >= literal_column(str(Status.HELD))
+    return select(places.c.run_id).where(places.c.gate == gate, any_status).order_by(places.c.status, places.c.position)
+
+
+_LINE = line(gates.c.name)
 _HEADS = select(
     gates.c.name,
     _LINE.limit(1).scalar_subquery(),

@@ -9,9 +9,9 @@ from steadybeat.model import data
 from steadybeat.model.errors import Conflict, NotFound
 from steadybeat.model.pools import LIMITS, Pool
 from steadybeat.store import events, pools
-from steadybeat.store.locks import POOL, lock_gates
+from steadybeat.store.locks import POOL, line, lock_gates
 from steadybeat.store.references import POOLS
-from steadybeat.store.tables import gates, jobs, places
+from steadybeat.store.tables import gates, jobs
 from steadybeat.store.transaction import Tx
 
 
@@ -50,7 +50,7 @@ def remove(tx: Tx, name: str, actor: str) -> None:
     names_it = jobs.c.policy.contains(mention, autoescape=True) | jobs.c.steps.contains(mention, autoescape=True)
     if user := tx.value(select(jobs.c.name).where(names_it).limit(1)):
         raise Conflict(f"job {user!r} uses pool {name!r}; change that job first")
-    if run_id := tx.value(select(places.c.run_id).where(places.c.gate == gate).limit(1)):
+    if run_id := tx.value(line(gate).limit(1)):
         raise Conflict(f"run {run_id} is in pool {name!r}; wait until the pool is empty, or cancel its runs")
     tx.change(delete(gates).where(gates.c.name == gate))
     events.record(tx, events.event("pool_deleted", actor=actor, details={"pool": name}))

@@ -1,9 +1,11 @@
 """A statement compiled once and run on the driver's cursor. On the hot path that saves more than the query costs."""
 
+from collections import namedtuple
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
-from sqlalchemy import BigInteger, ClauseElement, ColumnElement, Connection, Dialect, bindparam
+from sqlalchemy import BigInteger, ClauseElement, ColumnElement, Connection, Dialect, Select, bindparam
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.types import TypeEngine
 
@@ -36,6 +38,17 @@ class Prepared:
             self._sql, [[row.get(name, constant) for name, constant in self._parameters] for row in rows]
         )
         return int(cursor.rowcount)
+
+
+class PreparedQuery(Prepared):
+    def __init__(self, query: "Select[*tuple[Any, ...]]", dialect: Dialect) -> None:
+        super().__init__(query, dialect)
+        # Its attributes are several times quicker than those of SQLAlchemy's rows.
+        record = namedtuple("record", query.selected_columns.keys(), rename=True)  # type: ignore[misc]
+        self._named = partial(tuple.__new__, record)
+
+    def fetch(self, connection: Connection, values: Mapping[str, Any]) -> list[Any]:
+        return list(map(self._named, self.execute(connection, values).fetchall()))
 
 
 def _cursor(connection: Connection) -> Any:

@@ -42,7 +42,8 @@ def _table(name: str, *columns: Column[Any]) -> Table:
 
 def _index(table: Table, name: str, *columns: str, unique: bool = False, where_set: str | None = None) -> Index:
     """`where_set` leaves out rows in which that column is null, or any of several that spaces separate.
-    MySQL keeps them, which changes only the size."""
+    MySQL keeps them, which changes only the size. On a column that is never null, it hides the index from queries
+    that do not name that column: while a table is small, a planner may prefer it to the primary key."""
     condition = and_(*(table.c[column].is_not(None) for column in where_set.split())) if where_set else None
     indexed = (table.c[column] for column in columns)
     return Index(f"{table.name}_{name}", *indexed, unique=unique, postgresql_where=condition, sqlite_where=condition)
@@ -81,7 +82,7 @@ jobs = _table(
     Column("updated_at", BigInteger, nullable=False),
 )
 _index(jobs, "due", "next_fire_at", where_set="next_fire_at")
-_index(jobs, "by_state", "state", "name")
+_index(jobs, "by_state", "state", "name", where_set="state")
 _index(jobs, "by_source", "source", "name", where_set="source")
 
 job_labels = _table(
@@ -240,7 +241,7 @@ places = _table(
     Column("status", SmallInteger, nullable=False),
     Column("position", BigInteger, nullable=False),
 )
-_index(places, "line", "gate", "status", "position", "run_id")
+_index(places, "line", "gate", "status", "position", "run_id", where_set="status")
 
 edges = _table(
     "edges",

@@ -4,7 +4,7 @@ import hashlib
 import secrets
 from collections.abc import Collection
 
-from sqlalchemy import bindparam, delete, select
+from sqlalchemy import Text, delete, select
 
 from steadybeat.model import data
 from steadybeat.model.errors import Conflict, Invalid, NotFound
@@ -12,12 +12,12 @@ from steadybeat.model.fields import check_name
 from steadybeat.model.instants import rfc3339
 from steadybeat.model.roles import ADMIN, ROLES, Caller
 from steadybeat.store import events
+from steadybeat.store.prepared import given
 from steadybeat.store.tables import tokens
-from steadybeat.store.transaction import Record, Tx
+from steadybeat.store.transaction import Dialect, Query, Record, Tx
 
 ACTIVE = "active"
 MOST_JOBS = 1_000
-_BY_DIGEST = select(tokens).where(tokens.c.digest == bindparam("digest"))
 
 
 def create(
@@ -66,10 +66,14 @@ def authenticate(tx: Tx, token: str) -> Caller | None:
 
 
 def holder(tx: Tx, token_digest: str) -> Caller | None:
-    found = tx.row(_BY_DIGEST, {"digest": token_digest})
+    found = next(iter(tx.fetch(_by_digest, digest=token_digest)), None)
     if found is None or state(tx, found) != ACTIVE:
         return None
     return Caller(found.name, found.role, frozenset(data.load(found.jobs)) if found.jobs else None)
+
+
+def _by_digest(_: Dialect) -> Query:
+    return select(tokens).where(tokens.c.digest == given("digest", Text()))
 
 
 def state(tx: Tx, token: Record) -> str:

@@ -51,10 +51,10 @@ class Tx:
 
     def fetch(
         self, query: Callable[[Dialect], Query], among: Collection[Any] | None = None, **values: Any
-    ) -> Sequence[tuple[Any, ...]]:
-        """For the queries that run many times a second: `query` is built and compiled once, and gives plain tuples."""
+    ) -> Sequence[Record]:
+        """For the queries that run many times a second: `query` is built and compiled once."""
         values["among"] = None if among is None else self.dialect.listed(among)
-        return self.dialect.prepare_query(query).execute(self.connection, values).fetchall()  # type: ignore[no-any-return]
+        return self.dialect.prepare_query(query).fetch(self.connection, values)
 
     def rows(self, query: Executable, parameters: Values | None = None) -> Sequence[Record]:
         return self.connection.execute(query, parameters).all()
@@ -87,9 +87,9 @@ class Tx:
         return self.dialect.update_many(self.connection, update, rows)
 
     def upsert(self, table: Table, rows: Sequence[Values], update: Sequence[str] = ()) -> None:
-        """Insert rows, or lock those that exist and overwrite their `update` columns."""
+        """Insert rows with distinct keys, or lock those that exist and overwrite their `update` columns."""
         if rows:
-            self.connection.execute(self.dialect.upsert(table, update), rows)
+            self.dialect.insert_many(self.connection, table, rows, tuple(update))
 
     def new_ids(self, count: int) -> Sequence[int]:
         return self.dialect.allocate_ids(self.connection, count) if count else ()

@@ -1,6 +1,7 @@
 """Every change of a run's state. Each names the state it expects, so a stale caller changes nothing."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from functools import cache
 from typing import Any
 
 from sqlalchemy import BigInteger, ColumnElement, String, Text, Update, func, literal_column, null, or_, true
@@ -11,7 +12,7 @@ from steadybeat.model.endings import error_group
 from steadybeat.model.states import DEAD, FINAL, UNFINISHED, WAITING, Kind, Reason, State
 from steadybeat.store.statements import BulkUpdate, Fields
 from steadybeat.store.tables import runs
-from steadybeat.store.transaction import Record, Route, Tx, Values
+from steadybeat.store.transaction import Dialect, Query, Record, Route, Tx, Values
 
 _NOT_WAITING: Values = {"not_before": None, "published_at": None}
 _NO_ATTEMPT: Values = dict.fromkeys(("token", "worker", "started_at", "overlap_lock", "stop"))
@@ -27,10 +28,13 @@ def in_state(*states: str) -> ColumnElement[bool]:
 
 
 def lock_runs(tx: Tx, ids: Collection[int], columns: Sequence[Any], *states: str) -> Sequence[Record]:
-    if not ids:
-        return ()
-    query = select_statement(*columns).where(tx.among(runs.c.id, ids)).order_by(runs.c.id).with_for_update()
-    return tx.rows(query.where(in_state(*states)) if states else query)
+    return tx.fetch(_locking(tuple(columns), states), ids) if ids else ()
+
+
+@cache
+def _locking(columns: tuple[Any, ...], states: tuple[str, ...]) -> Callable[[Dialect], Query]:
+    query = select_statement(*columns).where(*[in_state(*states)] if states else ())
+    return lambda dialect: query.where(dialect.among_given(runs.c.id)).order_by(runs.c.id).with_for_update()
 
 
 def link_unfinished(tx: Tx, ids: Collection[int]) -> list[int]:
@@ -124,6 +128,7 @@ def _succeed(row: Fields, _: ColumnElement[int]) -> Update:
 
 
 SUCCEED = BulkUpdate({"id": BigInteger(), "token": BigInteger(), "duration": BigInteger(), "result": Text()}, _succeed)
+SUCCEED_SETTLED = BulkUpdate(SUCCEED.fields, lambda row, now: _succeed(row, now).values(unsettled=null()))
 
 
 def leave_attempts(tx: Tx, locked: Sequence[Values]) -> None:

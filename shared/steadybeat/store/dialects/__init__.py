@@ -30,5 +30,5 @@ def dialect_for(url: str) -> Dialect:
         return kind(parsed)
     except ModuleNotFoundError as error:
         raise SteadybeatError(
-            f"the driver {error.name} is missing; install Steadybeat with its extra: pip install '.[{kind.extra}]'"
+            f"the driver {error.name} is missing; add it with pip install 'steadybeat[{kind.extra}]'"
         ) from None

@@ -8,10 +8,11 @@ from typing import Any, ClassVar
 
 from sqlalchemy import URL, ColumnElement, Connection, Engine, Insert, Table, Update, event, insert
 
-from steadybeat.store.prepared import Prepared, given
+from steadybeat.store.prepared import Prepared, PreparedQuery, given
 from steadybeat.store.statements import BulkUpdate, PairOfUpdates
 
 Values = dict[str, Any]
+Overwritten = tuple[str, ...] | None
 CONNECT_SECONDS = 5
 IDLE_TRANSACTION_SECONDS = 10
 """A frozen process keeps its row locks no longer than this."""
@@ -29,7 +30,7 @@ class Dialect(ABC):
         self.engine = self.create_engine()
         event.listen(self.engine, "connect", lambda connection, _: self.set_up_session(connection))
         self.prepare = lru_cache(maxsize=512)(self._prepare)
-        self.prepare_query = lru_cache(maxsize=512)(lambda query: Prepared(query(self), self.engine.dialect))
+        self.prepare_query = lru_cache(maxsize=512)(lambda query: PreparedQuery(query(self), self.engine.dialect))
         self._insert = lru_cache(maxsize=512)(self._insert_statement)
 
     @abstractmethod
@@ -72,9 +73,11 @@ class Dialect(ABC):
     @abstractmethod
     def listed(self, values: Collection[Any]) -> Any: ...
 
-    def insert_many(self, connection: Connection, table: Table, rows: Sequence[Values]) -> None:
-        """A column that only some rows name is null in the others."""
-        statement = self._insert(table, columns_of(rows))
+    def insert_many(
+        self, connection: Connection, table: Table, rows: Sequence[Values], update: Overwritten = None
+    ) -> None:
+        """A column that only some rows name is null in the others. With `update`, it is an upsert."""
+        statement = self._insert(table, columns_of(rows), update)
         statement.execute_many(connection, rows)
 
     def update_many(self, connection: Connection, update: BulkUpdate, rows: Sequence[Values]) -> int:
@@ -100,9 +103,12 @@ class Dialect(ABC):
     def _prepare(self, update: BulkUpdate) -> Prepared:
         return Prepared(self.for_one_row(update), self.engine.dialect)
 
-    def _insert_statement(self, table: Table, columns: tuple[str, ...]) -> Prepared:
+    def _insert_statement(self, table: Table, columns: tuple[str, ...], update: Overwritten) -> Prepared:
         values = {name: given(name, table.c[name].type) for name in columns}
-        return Prepared(insert(table).values(values).inline(), self.engine.dialect)
+        return Prepared(self._into(table, update).values(values).inline(), self.engine.dialect)
+
+    def _into(self, table: Table, update: Overwritten) -> Insert:
+        return insert(table) if update is None else self.upsert(table, update)
 
 
 def columns_of(rows: Sequence[Values]) -> tuple[str, ...]:

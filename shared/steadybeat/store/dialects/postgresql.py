@@ -1,5 +1,6 @@
 """PostgreSQL: many rows travel as one JSON document, and a pair of updates as one statement."""
 
+import operator
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
@@ -9,6 +10,7 @@ import orjson
 from sqlalchemy import (
     URL,
     BigInteger,
+    BinaryExpression,
     ColumnElement,
     Connection,
     Engine,
@@ -25,11 +27,12 @@ from sqlalchemy import (
     literal_column,
     select,
 )
-from sqlalchemy.dialects.postgresql import ARRAY, JSON, insert
+from sqlalchemy.dialects.postgresql import ARRAY, JSON, array, insert
 from sqlalchemy.sql.selectable import TableValuedAlias
+from sqlalchemy.sql.visitors import replacement_traverse
 
 from steadybeat.store.dialects import base
-from steadybeat.store.dialects.base import Dialect, Values, columns_of
+from steadybeat.store.dialects.base import Dialect, Overwritten, Values, columns_of
 from steadybeat.store.prepared import Prepared, given
 from steadybeat.store.statements import BulkUpdate, PairOfUpdates
 from steadybeat.store.tables import runs
@@ -103,10 +106,10 @@ class PostgreSQL(Dialect):
 
     def among(self, column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[bool]:
         # One parameter, so one prepared statement, for any number of values. The driver's own list adapter is slow.
-        array = self.listed(values)
-        if "\\" in array:  # JSON and array literals escape differently.
+        listed = self.listed(values)
+        if "\\" in listed:  # JSON and array literals escape differently.
             return column == any_(literal(list(values), ARRAY(Text)))
-        return _in_array(column, literal(array, Text))
+        return _in_array(column, literal(listed, Text))
 
     def among_given(self, column: ColumnElement[Any]) -> ColumnElement[bool]:
         return _in_array(column, given("among", Text()))
@@ -114,8 +117,10 @@ class PostgreSQL(Dialect):
     def listed(self, values: Collection[Any]) -> str:
         return "{" + orjson.dumps(list(values)).decode()[1:-1] + "}"
 
-    def insert_many(self, connection: Connection, table: Table, rows: Sequence[Values]) -> None:
-        self._insert(table, columns_of(rows)).execute(connection, _document(rows))
+    def insert_many(
+        self, connection: Connection, table: Table, rows: Sequence[Values], update: Overwritten = None
+    ) -> None:
+        self._insert(table, columns_of(rows), update).execute(connection, _document(rows))
 
     def update_many(self, connection: Connection, update: BulkUpdate, rows: Sequence[Values]) -> int:
         return int(self._bulk_update(update).execute(connection, _document(rows)).rowcount)
@@ -127,13 +132,14 @@ class PostgreSQL(Dialect):
     def _prepared(self, statement: Any) -> Prepared:
         return Prepared(statement, self.engine.dialect)
 
-    def _insert_statement(self, table: Table, columns: tuple[str, ...]) -> Prepared:
+    def _insert_statement(self, table: Table, columns: tuple[str, ...], update: Overwritten) -> Prepared:
         source = _records({name: table.c[name].type for name in columns})
-        return self._prepared(insert(table).from_select(columns, select(*source.c), include_defaults=False))
+        return self._prepared(self._into(table, update).from_select(columns, select(*source.c), include_defaults=False))
 
     def _bulk_update_statement(self, update: BulkUpdate) -> Prepared:
         source = _records(update.fields)
-        return self._prepared(update.build(dict(source.c.items()), self.now))
+        statement = update.build(dict(source.c.items()), self.now)
+        return self._prepared(replacement_traverse(statement, {}, _probing_key))
 
     def _pair_statement(self, pair: PairOfUpdates) -> Prepared:
         one = literal_column("1", Integer).label("matched")
@@ -141,11 +147,19 @@ class PostgreSQL(Dialect):
         return self._prepared(select(*(select(part.c.matched).scalar_subquery() for part in parts)))
 
 
-def _in_array(column: ColumnElement[Any], array: ColumnElement[str]) -> ColumnElement[bool]:
+def _in_array(column: ColumnElement[Any], listed: ColumnElement[str]) -> ColumnElement[bool]:
     kind = ARRAY(BigInteger) if isinstance(column.type, Integer) else ARRAY(Text)
     # In a subquery, the text is parsed once and its length is hidden. Seeing thousands of values in a table that it
     # takes to be small, the planner would test every row against all of them.
-    return column == any_(cast(select(cast(array, kind)).scalar_subquery(), kind))
+    return column == any_(cast(select(cast(listed, kind)).scalar_subquery(), kind))
+
+
+def _probing_key(element: Any, **_: Any) -> Any:
+    """For `key = value`, a plan made while a table was small may walk all of it for each input row. This form can
+    only be an index probe."""
+    if isinstance(element, BinaryExpression) and element.operator is operator.eq and element.left.primary_key:
+        return element.left == any_(array([element.right]))
+    return None
 
 
 def _records(fields: Any) -> TableValuedAlias:

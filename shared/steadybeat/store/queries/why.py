@@ -118,7 +118,7 @@ def _surroundings(tx: Tx, run: Record) -> dict[str, Any]:
 
 
 def _head(tx: Tx, gate: str, asking: int) -> int | None:
-    line = select(places.c.run_id).where(places.c.gate == gate).order_by(places.c.status, places.c.position)
+    line = locks.line(gate)
     head = tx.value(line.limit(1))
     return None if head == asking else head
 

@@ -24,7 +24,7 @@ from sqlalchemy.types import TypeEngine
 revision = "0001"
 down_revision = None
 _schema = MetaData()
-_FIRST_ROWS = {
+_FIRST_ROWS: dict[str, dict[str, Any]] = {
     "steadybeat_counter": {"id": 1, "value": 0},
     "steadybeat_pulse": {"id": 1, "pulse_at": 0, "outages": "[]"},
 }
@@ -42,7 +42,7 @@ def upgrade() -> None:
         for index in table.indexes:
             index.create(connection, checkfirst=True)
         if table.name in _FIRST_ROWS and not connection.scalar(select(table.c.id)):
-            connection.execute(table.insert(), _FIRST_ROWS[table.name])
+            connection.execute(table.insert().values(_FIRST_ROWS[table.name]))
     if connection.dialect.name == "postgresql":
         # The default waits until a fifth of all history is dead, while the indexes of waiting runs fill with it.
         tuning = "autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 5000, vacuum_index_cleanup = on"
@@ -88,7 +88,7 @@ _table(
     Column("created_at", BigInteger, nullable=False),
     Column("updated_at", BigInteger, nullable=False),
     _index("jobs_by_source", "source", "name", where="source IS NOT NULL"),
-    _index("jobs_by_state", "state", "name"),
+    _index("jobs_by_state", "state", "name", where="state IS NOT NULL"),
     _index("jobs_due", "next_fire_at", where="next_fire_at IS NOT NULL"),
 )
 _table(
@@ -233,7 +233,7 @@ _table(
     Column("gate", GATE, primary_key=True),
     Column("status", SmallInteger, nullable=False),
     Column("position", BigInteger, nullable=False),
-    _index("places_line", "gate", "status", "position", "run_id"),
+    _index("places_line", "gate", "status", "position", "run_id", where="status IS NOT NULL"),
 )
 _table(
     "edges",
