@@ -5,7 +5,7 @@ import pytest
 from steadybeat import Conflict, Forbidden, Invalid, NotFound
 from steadybeat.model import limits
 from steadybeat.model.endings import Ending
-from steadybeat.store import outcomes, retention, run_controls, tables
+from steadybeat.store import claims, outcomes, retention, run_controls, settling, tables
 
 
 def items(keys, **fields):
@@ -190,3 +190,22 @@ def test_one_failed_shard_reruns_alone_under_the_jobs_concurrency(stage, client)
     assert (stage.queued(run), stage.dead_letters()) == (["1"], [])
     stage.succeed(run, "1")
     assert client.run(run).succeeded and client.job("sharded").failures == 0
+
+
+def test_successes_stored_with_their_settling_count_once_or_not_at_all(stage, client):
+    batch = client.submit_batch({"key": key, "handler": "work"} for key in "abc")
+    ids = [child.id for child in stage.children(batch).values()]
+    claimed = [{"claim_id": run_id, "claim_token": 7, "attempt": 0, "worker": "w"} for run_id in ids]
+    stage.backend.write(lambda tx: claims.claim_all(tx, claimed))
+
+    def succeed(*tokens):
+        successes = [{"id": i, "token": token, "duration": 1} for i, token in zip(ids, tokens, strict=True)]
+        stage.backend.write(lambda tx: settling.succeed_and_settle(tx, successes))
+
+    with pytest.raises(Conflict):
+        succeed(7, 7, 8)
+    assert set(stage.states(batch).values()) == {"running"}
+    succeed(7, 7, 7)
+    with pytest.raises(Conflict):
+        succeed(7, 7, 7)
+    assert (stage.run(batch.id).state, stage.counts(batch)["succeeded"]) == ("succeeded", 3)

@@ -24,7 +24,7 @@ from steadybeat_executor import processes
 from steadybeat_executor.board import Board
 from steadybeat_executor.capture import Capture
 from steadybeat_executor.coroutines import Coroutines
-from steadybeat_executor.handback import hand_back
+from steadybeat_executor.handback import MANY_PARTS, hand_back
 from steadybeat_executor.in_turn import InTurn
 from steadybeat_executor.ledger import Ledger
 from steadybeat_executor.options import WorkerOptions
@@ -33,8 +33,8 @@ from steadybeat_executor.spool import Spool
 from steadybeat_executor.together import Together
 from steadybeat_executor.watchdog import STOP_SIGNAL
 
-_FLUSH_SECONDS = 0.25
-_LOOK_SECONDS = 0.05
+_FLUSH_SECONDS, _IDLE_SECONDS = 0.25, 0.75
+_LONGEST_LOOK = 0.05
 log = structlog.get_logger()
 
 
@@ -72,6 +72,7 @@ class Child:
         # Billiard's children are daemons, which `multiprocessing` forbids to have children.
         multiprocessing.current_process()._config["daemon"] = False  # type: ignore[attr-defined]
         Loop("flush", self.flush).start()
+        self._ledger.warm_up()
 
     def run_pack(self, pack: Pack) -> None:
         if signal.getsignal(STOP_SIGNAL) != self._on_stop_signal:
@@ -83,7 +84,7 @@ class Child:
             if len(shareable) == len(runs):
                 self._run_together(pack, runs)
             else:
-                hand_back(self._backend, pack.queue, pack.priority, [run.id for run in shareable], split=False)
+                hand_back(self._backend, pack.queue, pack.priority, [run.id for run in shareable])
                 runs = [run for run in runs if not self._may_share(run)] if shareable else runs
                 self._show(pack, runs)
                 self._in_turn.run(runs)
@@ -97,8 +98,8 @@ class Child:
     def flush(self) -> float:
         self._capture.flush(list(self._roster.held.values()))
         self._events.flush()
-        self._roster.log_burst()
-        return _FLUSH_SECONDS
+        ran = self._roster.log_burst()
+        return _FLUSH_SECONDS if ran or self._slot.busy else _IDLE_SECONDS
 
     def _wake(self, raw: object) -> list[int]:
         return wake(self._backend, load_wake(raw))
@@ -141,10 +142,11 @@ class Child:
                 self._show(pack, runs)
                 return runs
             # These need a whole slot, so this loop takes no more, and runs dry for them.
-            hand_back(self._backend, pack.queue, pack.priority, [run.id for run in runs], split=False)
+            hand_back(self._backend, pack.queue, pack.priority, [run.id for run in runs])
             self._look_at = float("inf")
             return ()
-        self._look_at = time.monotonic() + _LOOK_SECONDS
+        # In a burst the next pack is only moments away.
+        self._look_at = time.monotonic() + min(_LONGEST_LOOK, (time.monotonic_ns() - self._slot.pack_began) / 4e9)
         return ()
 
     def _show(self, pack: Pack, runs: Sequence[QueuedRun]) -> None:
@@ -153,7 +155,8 @@ class Child:
 
     def _give_up_rest(self) -> None:
         slot = self._slot
-        hand_back(self._backend, self._given.options.queues[slot.pack_queue], slot.pack_priority, slot.unstarted())
+        queue = self._given.options.queues[slot.pack_queue]
+        hand_back(self._backend, queue, slot.pack_priority, slot.unstarted(), MANY_PARTS)
         slot.pack_length = 0
 
     def _take_over_signals(self) -> None:

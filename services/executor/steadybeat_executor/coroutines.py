@@ -9,6 +9,7 @@ from steadybeat.context import Stopped
 from steadybeat_executor.attempt import Attempt
 
 _SIGNALS_UNTIL_BLOCKED = 5
+_GATHER_SECONDS = 0.002
 Call = Callable[[], Awaitable[Any]]
 OnFinish = Callable[[object, BaseException | None], None]
 
@@ -19,6 +20,7 @@ class Coroutines:
         asyncio.set_event_loop(self._loop)
         self.running: dict[Attempt, asyncio.Task[None]] = {}
         self._signals = 0
+        self._gathering: asyncio.TimerHandle | None = None
 
     def start(self, attempt: Attempt, call: Call, on_finish: OnFinish) -> None:
         if self._loop.is_closed():  # By a handler that took it for its own.
@@ -26,12 +28,15 @@ class Coroutines:
         self.running[attempt] = self._loop.create_task(self._drive(attempt, call, on_finish))
 
     def spin(self, seconds: float) -> None:
-        """Until that time has passed or the last coroutine has finished."""
+        """Until that time has passed, the last coroutine has finished, or shortly after any has."""
         timer = self._loop.call_later(seconds, self._loop.stop)
         # A handler's stray task can raise these right through the loop.
         with suppress(SystemExit, KeyboardInterrupt, Stopped):
             self._loop.run_forever()
         timer.cancel()
+        if self._gathering:
+            self._gathering.cancel()
+            self._gathering = None
         if self._signals:
             self._signals = 0
             for attempt, task in self.running.items():
@@ -56,3 +61,5 @@ class Coroutines:
         on_finish(result, error)
         if not self.running:
             self._loop.stop()
+        elif not self._gathering:
+            self._gathering = self._loop.call_later(_GATHER_SECONDS, self._loop.stop)

@@ -7,13 +7,13 @@ from steadybeat.runtime.backend import Backend
 from steadybeat.runtime.broker import Pack
 from steadybeat.store import messages
 
-_PARTS = 8
+MANY_PARTS = 8
 
 
-def hand_back(backend: Backend, queue: str, priority: int, ids: list[int], split: bool = True) -> None:
+def hand_back(backend: Backend, queue: str, priority: int, ids: list[int], parts: int = 1) -> None:
     """If the database or the broker is away, a scheduler finds these runs later."""
     if ids:
         with suppress(Unavailable):
             ids, now = backend.write(lambda tx: (messages.restamp(tx, ids), tx.now))
-            size = max(1, -(-len(ids) // _PARTS) if split else len(ids))
+            size = max(1, -(-len(ids) // parts))
             backend.publish([Pack(queue, priority, ids[at : at + size], now) for at in range(0, len(ids), size)])

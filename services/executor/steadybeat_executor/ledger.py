@@ -3,6 +3,7 @@ without a claim that is known to be committed."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
@@ -14,7 +15,7 @@ from steadybeat.model.endings import Ending, Outcome
 from steadybeat.model.errors import Unavailable
 from steadybeat.model.runs import QueuedRun
 from steadybeat.runtime.backend import Backend
-from steadybeat.store import claims, outcomes, output, pools, releases, transitions
+from steadybeat.store import claims, outcomes, output, pools, releases, settling, transitions
 from steadybeat.store.database import Duplicate, Line
 from steadybeat.store.transaction import Tx, Values
 from steadybeat_executor import processes
@@ -33,12 +34,17 @@ class Ledger:
         self._unsettled: list[int] = []
         self.pause: Callable[[float], None] = time.sleep
 
+    def warm_up(self) -> None:
+        """So that the first run waits for no connection and no compiling."""
+        with suppress(Unavailable):
+            self._backend.read(claims.rehearse)
+
     def read_pack(self, ids: Sequence[int]) -> list[QueuedRun]:
         return self._persist(lambda: self._line.use(lambda tx: claims.read_pack(tx, ids)))
 
     def write(self, work: Callable[[Tx], T]) -> T:
         """`work` must be safe to repeat."""
-        return self._persist(lambda: self._backend.write(work))
+        return self._persist(lambda: self._write_once(work))
 
     def turn(self, ended: Attempt | None, upcoming: Attempt | None) -> bool:
         """Store one outcome and claim the next run, in one commit if both are plain. Returns whether it may start."""
@@ -77,6 +83,8 @@ class Ledger:
 
     def store(self, attempts: Sequence[Attempt]) -> None:
         for group in _within_size(attempts):
+            if self._store_settled(group):
+                continue
             finals = [attempt.transcript.unstored(final=True) for attempt in group if attempt.transcript]
             chunks = [chunk for unstored, _ in finals for chunk in unstored]
             progress = [report for _, reports in finals for report in reports]
@@ -88,9 +96,23 @@ class Ledger:
             echo(chunks, group)
 
     def settle(self) -> None:
+        self._line.release()
         if self._unsettled:
             ids, self._unsettled = self._unsettled, []
             self._backend.settle(ids)
+
+    def _write_once(self, work: Callable[[Tx], T]) -> T:
+        self._line.release()
+        return self._backend.write(work)
+
+    def _store_settled(self, group: Sequence[Attempt]) -> bool:
+        """A short cut for plain successes that a parent or a job must hear of. After any trouble, take the long way."""
+        if len(group) > 1 and group[0].run.linked and all(map(_is_plain_success, group)):
+            successes = [outcomes.success(attempt.ending) for attempt in group]
+            with suppress(Exception):
+                self._write_once(partial(settling.succeed_and_settle, successes=successes))
+                return True
+        return False
 
     def _claim_carefully(self, attempt: Attempt) -> bool:
         def claim(tx: Tx) -> bool:
@@ -106,7 +128,7 @@ class Ledger:
 
         def renewed_claim() -> bool:
             sent_at = time.monotonic_ns()
-            claimed = self._backend.write(claim_and_arm)
+            claimed = self._write_once(claim_and_arm)
             attempt.entry.claimed_at = sent_at
             return claimed
 

@@ -4,11 +4,12 @@ import signal
 import time
 from collections import deque
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 import structlog
 
 from steadybeat.model.endings import Ending, Outcome
+from steadybeat.model.errors import Unavailable
 from steadybeat.model.states import Reason
 from steadybeat.runtime.backend import Backend
 from steadybeat.runtime.broker import AttemptEvents, Pack
@@ -17,7 +18,7 @@ from steadybeat.store.transaction import Tx, Values
 from steadybeat_executor import processes, secret_values, stops
 from steadybeat_executor.board import Entry, Slot
 from steadybeat_executor.child import Inheritance
-from steadybeat_executor.handback import hand_back
+from steadybeat_executor.handback import MANY_PARTS, hand_back
 from steadybeat_executor.spool import Spool
 from steadybeat_executor.transcript import Transcript
 
@@ -39,12 +40,13 @@ class Reaper:
     def __call__(self) -> float:
         while self.returned:
             pack = self.returned.popleft()
-            hand_back(self._backend, pack.queue, pack.priority, pack.run_ids, split=False)
+            hand_back(self._backend, pack.queue, pack.priority, pack.run_ids)
+        starved = cache(self._is_empty)
         for slot, spool in zip(self._given.board.slots, self._given.spools, strict=True):
             if slot.pid and processes.has_exited(slot.pid):
                 self._bury(slot, spool)
             elif slot.pack_next < slot.pack_length:
-                self._relieve(slot)
+                self._relieve(slot, starved)
         if any(slot.busy for slot in self._given.board.slots):
             self._busy_at = time.monotonic()
         return _BUSY_SECONDS if time.monotonic() - self._busy_at < _IDLE_SECONDS else _IDLE_SECONDS
@@ -54,13 +56,20 @@ class Reaper:
         resting, self._busy_at = time.monotonic() - self._busy_at >= _IDLE_SECONDS, time.monotonic()
         return resting
 
-    def _relieve(self, slot: Slot) -> None:
-        serial, now = slot.pack_serial, time.monotonic_ns()
-        if now - slot.pack_moved_at > _SLOW_RUN or now - slot.pack_began > _SLOW_PACK:
-            queue, priority, ids = self._queue(slot), slot.pack_priority, slot.unstarted()
+    def _relieve(self, slot: Slot, starved: Callable[[str], bool]) -> None:
+        """Behind a backlog no slot is idle, so the rest would only wait somewhere else, at the cost of a message."""
+        serial, now, queue = slot.pack_serial, time.monotonic_ns(), self._queue(slot)
+        if now - slot.pack_began > _SLOW_PACK or (now - slot.pack_moved_at > _SLOW_RUN and starved(queue)):
+            parts, priority, ids = MANY_PARTS if starved(queue) else 2, slot.pack_priority, slot.unstarted()
             if ids and slot.pack_serial == serial:
                 slot.pack_taken = serial
-                hand_back(self._backend, queue, priority, ids)
+                hand_back(self._backend, queue, priority, ids, parts)
+
+    def _is_empty(self, queue: str) -> bool:
+        try:
+            return not self._backend.broker.depth(queue)
+        except Unavailable:
+            return False
 
     def _bury(self, slot: Slot, spool: Spool) -> None:
         """The slot stays taken until this succeeds, so its attempts are never mistaken for orphans."""
@@ -79,7 +88,8 @@ class Reaper:
             self._events.finished(f"{entry.run_id}.{entry.attempt}", "failed", 0, ending.summary)
         self._events.flush()
         # An entry's claim may never have been made.
-        hand_back(self._backend, self._queue(slot), slot.pack_priority, [e.run_id for e in entries] + slot.unstarted())
+        ids = [entry.run_id for entry in entries] + slot.unstarted()
+        hand_back(self._backend, self._queue(slot), slot.pack_priority, ids, MANY_PARTS)
         spool.empty()
         slot.clear()
         self._proven_dead.remove(pid)

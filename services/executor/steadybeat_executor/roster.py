@@ -62,11 +62,12 @@ class Roster:
         self._free.append(attempt.entry)
         del self.held[attempt.token]
 
-    def log_burst(self) -> None:
-        """Called a few times a second. In a burst, one line stands for many successes."""
-        unlogged, self._successes = self._successes - _MOST_LOGGED_SINGLY, 0
-        if unlogged > 0:
-            log.info("more runs succeeded", runs=unlogged)
+    def log_burst(self) -> int:
+        """In a burst, one line stands for many successes. Returns how many there were since the last call."""
+        successes, self._successes = self._successes, 0
+        if successes > _MOST_LOGGED_SINGLY:
+            log.info("more runs succeeded", runs=successes - _MOST_LOGGED_SINGLY)
+        return successes
 
 
 def _log_end(attempt: Attempt, seconds: float) -> None:

@@ -65,6 +65,17 @@ def claim_all(tx: Tx, claims: Sequence[Values]) -> set[int]:
     return {run_id for run_id, token in found if token == tokens[run_id]}
 
 
+def rehearse(tx: Tx) -> None:
+    """Run the statements of a pack on a run that does not exist. Call it outside a transaction."""
+    nothing = {"id": 0, "claim_id": 0}
+    read_pack(tx, [0])
+    for success, claim in ((nothing, nothing), (nothing, None), (None, nothing)):
+        succeed_and_claim(tx, success, claim)
+    with tx.dialect.transaction(tx.connection):
+        for change in (transitions.CLAIM, transitions.SUCCEED, transitions.SUCCEED_SETTLED):
+            tx.update_many(change, [nothing])
+
+
 def renew(tx: Tx, claim: Values) -> bool:
     """Whether a claim whose handler has yet to start still holds. If so, its lease counts from now."""
     holder = (runs.c.id == claim["claim_id"], runs.c.token == claim["claim_token"])

@@ -118,3 +118,8 @@ class Line:
             self._tx = None
             with self._open:
                 raise
+
+    def release(self) -> None:
+        """Back to the pool, so that the thread's other work needs no second connection."""
+        self._tx = None
+        self._open.close()

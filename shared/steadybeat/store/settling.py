@@ -6,21 +6,36 @@ and a scheduler settles whatever a crash left behind.
 
 from collections.abc import Collection, Sequence
 
-from sqlalchemy import select, update
+from sqlalchemy import select
 
+from steadybeat.model.errors import Conflict
 from steadybeat.model.states import DEAD, FINAL, Kind, Reason, State
-from steadybeat.store import admission, events, families, job_results, locks, pools
+from steadybeat.store import admission, events, families, job_results, locks, pools, transitions
 from steadybeat.store.tables import runs
-from steadybeat.store.transaction import Record, Tx
+from steadybeat.store.transaction import Dialect, Query, Record, Tx, Values
 
 BATCH = 1_000
 _MORE = ("state", "job", "instant", "parent_id", "detail", "finished_at", "reruns", "unsettled", "ordering_key")
 _UNSETTLED = select(*admission.COLUMNS, *(runs.c[name] for name in _MORE))
 
 
+def _by_id(dialect: Dialect) -> Query:
+    return _UNSETTLED.where(dialect.among_given(runs.c.id)).order_by(runs.c.id)
+
+
+def _free(dialect: Dialect) -> Query:
+    return _by_id(dialect).with_for_update(skip_locked=True)
+
+
 def settle(tx: Tx, ids: Collection[int]) -> None:
-    found = tx.rows(_UNSETTLED.where(tx.among(runs.c.id, ids)).order_by(runs.c.id).with_for_update(skip_locked=True))
-    _settle(tx, [run for run in found if run.unsettled])
+    _settle(tx, [run for run in tx.fetch(_free, ids) if run.unsettled])
+
+
+def succeed_and_settle(tx: Tx, successes: Sequence[Values]) -> None:
+    """Writes each row once instead of twice. Raises unless every attempt still holds its run."""
+    if tx.update_many(transitions.SUCCEED_SETTLED, successes) != len(successes):
+        raise Conflict("an attempt no longer holds its run")
+    _follow_up(tx, [run for run in tx.fetch(_by_id, [success["id"] for success in successes]) if run.linked])
 
 
 def settle_any(tx: Tx) -> int:
@@ -31,9 +46,12 @@ def settle_any(tx: Tx) -> int:
 
 
 def _settle(tx: Tx, locked: Sequence[Record]) -> None:
-    if not locked:
-        return
-    tx.change(update(runs).where(tx.among(runs.c.id, [run.id for run in locked])).values(unsettled=None))
+    if locked:
+        tx.update_many(runs, [{"id": run.id, "unsettled": None} for run in locked])
+        _follow_up(tx, locked)
+
+
+def _follow_up(tx: Tx, locked: Sequence[Record]) -> None:
     final = [run for run in locked if run.state in FINAL]
     # Locks are always taken in this order: parents, then jobs, then lock gates, then pools.
     parents = families.concerned(tx, locked)
