@@ -1,6 +1,10 @@
 """The Celery worker that carries packs to the pool children."""
 
+import logging
+import os
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from billiard import current_process
@@ -48,12 +52,20 @@ class Carrier:
         )
         # Celery's signal handlers would kill running attempts, or start the program again.
         worker.install_platform_tweaks = lambda _: None
+        # After a drain Celery ends the idle children with a signal, and would log that as an error.
+        logging.getLogger("multiprocessing").addFilter(lambda _: not given.board.draining_since)
         worker.start()
         return int(worker.exitcode or 0)
 
     def exit_code(self, pid: int) -> int | None:
-        process = self._processes.get(pid)
-        return getattr(process and process._popen, "returncode", None)
+        """Of a child that has exited. Celery may have reaped it, may be doing so, or may not have noticed yet."""
+        with suppress(ChildProcessError):
+            if ended := os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+                return ended.si_status if ended.si_code == os.CLD_EXITED else -ended.si_status
+        reaped, deadline = getattr(self._processes.get(pid), "_popen", None), time.monotonic() + 0.5
+        while reaped and reaped.returncode is None and time.monotonic() < deadline:
+            time.sleep(0.001)
+        return getattr(reaped, "returncode", None)
 
     def _remember(self, worker: Any) -> None:
         living = worker.pool._pool._pool
