@@ -14,7 +14,7 @@ _BREATH_SECONDS = 0.05
 
 
 def poll_seconds(timing: Timing) -> float:
-    return min(2, max(_BREATH_SECONDS, timing.spacing / 15 / SECOND))
+    return min(3, max(_BREATH_SECONDS, timing.spacing / 15 / SECOND))
 
 
 class Watch:
