@@ -28,7 +28,7 @@ def command() -> None:
 @click.option("--search", help="The name holds this.")
 @click.option("--source", help="The job file that owns them, or @code.")
 @click.option("--handler")
-@limit_option(0)
+@limit_option(1_000)
 @json_option
 @click.pass_context
 def list_(ctx: click.Context, /, name: str | None, limit: int, as_json: bool, **filters: Any) -> None:

@@ -38,6 +38,7 @@ def run_api(host: str = "127.0.0.1", port: int = 8080, workers: int = 2) -> None
     app = create_app(backend)
     backend.close()  # Each forked process opens connections of its own.
     gc.freeze()
+    gc.set_threshold(20_000)  # A bulk request makes many objects and no cycles.
     address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
     settings = {
         "bind": f"fd://{listener.detach()}",
@@ -61,10 +62,13 @@ def _listen(host: str, port: int) -> socket.socket:
     """gunicorn would try for five seconds, and complain in many lines."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family, backlog=2048)
+        listener = socket.create_server((host, port), family=family, backlog=2048)
     except (OSError, OverflowError, TypeError) as error:
         cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
         raise SteadybeatError(f"cannot listen on {host}:{port}: {cause}; choose another --port or --host") from None
+    # gunicorn sets it too late for a client that connects at once, whose every reply would then wait 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 class _Worker(ThreadWorker):  # type: ignore[misc]
