@@ -11,9 +11,9 @@ unexport PYTHONDONTWRITEBYTECODE
 run: .venv/.installed
 	$(BIN)/steadybeat up --app examples.quickstart $(ARGS)
 
-# Each of the two test processes starts servers of its own. ARGS="-n 0" runs in one.
+# More processes than cores, since the tests mostly wait. Each starts servers of its own. ARGS="-n 0" runs in one.
 test: .venv/.installed-dev
-	$(BIN)/python -m pytest -n 2 $(ARGS)
+	$(BIN)/python -m pytest -n 4 --dist worksteal $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check
