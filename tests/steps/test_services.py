@@ -17,6 +17,7 @@ def shared(postgres, redis, tmp_path_factory):
     with Cluster(postgres.fresh_url(), redis.fresh_url(), tmp_path_factory.mktemp("steps")) as cluster:
         cluster.scheduler()
         cluster.worker(app=APP, slots=3)
+        assert cluster.client.me().role == "admin"  # Starts the API, which commands need too.
         yield cluster
         assert "Traceback" not in cluster.logs(), cluster.logs()
 
