@@ -11,7 +11,7 @@ from steadybeat.store.alerts import deadlines, outbox, queues, receivers, review
 from steadybeat.store.queries import alerts, why
 from tests.served import Served
 
-TIMING = Timing()
+TIMING = Timing(spacing=micros(30), remind=micros(3_600), patience=micros(60))
 STEPS = (outbox.collect, skips.survey, deadlines.survey, queues.survey, partial(review.review, timing=TIMING))
 
 

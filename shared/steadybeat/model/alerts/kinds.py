@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Final, NamedTuple
 
-from steadybeat.model.instants import SECOND
-
 
 class AlertKind:
     FAILED: Final = "failed"
@@ -72,10 +70,10 @@ def key_of(kind: str, subject: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Timing:
-    spacing: int = 30 * SECOND
+    spacing: int
     """The least time between two messages to one receiver."""
-    remind: int = 3_600 * SECOND
-    patience: int = 60 * SECOND
+    remind: int
+    patience: int
 
     @property
     def gather(self) -> int:
