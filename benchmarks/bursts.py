@@ -12,9 +12,9 @@ from tests.servers import wait_until
 ASYNC = {"handler": "hit_async", "idempotent": True}
 
 
-def cron_burst(cluster, count=10_000, slots=2, workers=1, distinct=False, wait=lambda _: 0, **fields):
-    start_services(cluster, slots, workers)
-    due = due_in(2 + count / 4_000)
+def cron_burst(cluster, count=10_000, slots=2, workers=1, flags=(), distinct=False, wait=lambda _: 0, **fields):
+    start_services(cluster, slots, workers, flags=flags)
+    due = due_in(2 + count / 5_000)
     jobs = [
         {"name": f"burst-{i}", "handler": "hit", "args": {"i": i} | ({"wait": wait(i)} if wait(i) else {})}
         | {"schedule": {"cron": _distinct_cron(due, i) if distinct else cron_at(due)}, **fields}
@@ -34,10 +34,11 @@ def one_off_burst(cluster, count=10_000):
     return time_burst(cluster.folder, due, count, cluster.pids)
 
 
-def waiting_burst(cluster, count=2_000, slots=32, workers=1, at_once=None, **fields):
+def waiting_burst(cluster, count=2_000, slots=32, workers=1, async_limit=None, **fields):
     """Each job waits 100 ms. Also reports the share reached of what the slots allow."""
-    figures = cron_burst(cluster, count, slots, workers, wait=lambda _: 0.1, **fields)
-    rounds = -(-count // (at_once or slots * workers))
+    flags = ("--async-limit", async_limit) if async_limit else ()
+    figures = cron_burst(cluster, count, slots, workers, flags, wait=lambda _: 0.1, **fields)
+    rounds = -(-count // (slots * workers * (async_limit or 1)))
     return figures | {"of_ideal": round(rounds * 0.1 / (figures["last_s"] + 0.1), 3)}
 
 

@@ -3,6 +3,7 @@
 import time
 
 import psutil
+import yaml
 
 from steadybeat.store import tables
 
@@ -26,6 +27,14 @@ def write_jobs(cluster, count=JOBS):
         client.put_jobs(jobs)
         seconds.append(time.perf_counter() - began)
     return _by_tenths(seconds)
+
+
+def apply_file(cluster, count=10_000):
+    """The whole command, from its start to its exit."""
+    (cluster.folder / "jobs.yaml").write_text(yaml.safe_dump({"jobs": [dormant_job(i) for i in range(1, count + 1)]}))
+    began = time.perf_counter()
+    cluster.command("apply", "jobs.yaml").check_returncode()
+    return {"total_s": round(time.perf_counter() - began, 1)}
 
 
 def walk_jobs(cluster):

@@ -28,9 +28,9 @@ def installation(database=Postgres, broker=Redis):
         yield cluster
 
 
-def start_services(cluster, slots=2, workers=1, app=APP):
+def start_services(cluster, slots=2, workers=1, app=APP, flags=()):
     for _ in range(workers):
-        cluster.pids["worker"] = cluster.worker(app=app, slots=slots).pid
+        cluster.pids["worker"] = cluster.worker(*flags, app=app, slots=slots).pid
     cluster.pids["scheduler"] = cluster.scheduler().pid
 
 

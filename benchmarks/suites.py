@@ -6,51 +6,73 @@ from benchmarks import bursts, families, interfaces, large, steps
 from benchmarks import soak as soaking
 from benchmarks.bursts import ASYNC, cron_burst, one_off_burst, waiting_burst
 from benchmarks.peer_bursts import peer_burst
+from benchmarks.report import fresh
 from benchmarks.rig import installation, stop_services
 from tests.servers import MariaDB, Postgres, RabbitMQ, Redis
 
 
 def peers(report):
-    """10,000 due at once, against the fastest other scheduler and the fastest queue."""
-    scheduler, queue = (
-        report.median(peer, partial(peer_burst, peer))["per_s"] for peer in ("apscheduler_sql", "pgqueuer_async")
+    """10,000 due at once, against the fastest other schedulers and the fastest queue."""
+    rates = _rates(
+        report,
+        {
+            "APScheduler": partial(peer_burst, "apscheduler_sql"),
+            "Steadybeat, def": fresh(cron_burst),
+            "Steadybeat, def, skip_if_running": fresh(cron_burst, concurrency="skip_if_running"),
+            "Steadybeat, async": fresh(cron_burst, **ASYNC),
+            "RedBeat": partial(peer_burst, "celery_redbeat"),
+            "PGQueuer, one-off": partial(peer_burst, "pgqueuer_async"),
+            "Steadybeat, async, one-off": fresh(one_off_burst),
+        },
     )
-    scheduler = max(scheduler, report.median("celery_redbeat", partial(peer_burst, "celery_redbeat"))["per_s"])
-    for name, fields, goal in (
-        ("def", {}, 2.5),
-        ("def, skip_if_running", {"concurrency": "skip_if_running"}, 2),
-        ("idempotent async", ASYNC, 8),
-    ):
-        rate = report.ours(f"cron, {name}", cron_burst, **fields)["per_s"]
-        report.verdict("times the fastest other scheduler", rate / scheduler, at_least=goal)
-    report.verdict("times PGQueuer", report.ours("one-off, async", one_off_burst)["per_s"] / queue, at_least=1)
+    scheduler = max(rates["APScheduler"], rates["RedBeat"])
+    for name, goal in (("def", 2.5), ("def, skip_if_running", 2), ("async", 8)):
+        report.verdict(f"{name}, times the fastest scheduler", rates[f"Steadybeat, {name}"] / scheduler, at_least=goal)
+    one_off = rates["Steadybeat, async, one-off"] / rates["PGQueuer, one-off"]
+    report.verdict("one-off, times PGQueuer", one_off, at_least=1)
 
 
 def slower_peers(report):
     """The same burst on the systems that are further behind."""
-    for peer in ("dbos_workflows", "procrastinate_async", "celery_beat", "django_beat"):
-        report.median(peer, partial(peer_burst, peer))
+    modules = {
+        "DBOS": "dbos_workflows",
+        "Procrastinate, one-off": "procrastinate_async",
+        "Celery beat": "celery_beat",
+        "django-celery-beat": "django_beat",
+    }
+    report.compare({name: partial(peer_burst, module) for name, module in modules.items()})
 
 
 def size(report):
     """100,000 due at once."""
-    small = report.ours("10,000, def", cron_burst)["per_s"]
-    for name, distinct in (("one schedule", False), ("distinct schedules", True)):
-        figures = report.ours(f"100,000, def, {name}", cron_burst, 100_000, distinct=distinct)
-        report.verdict("of the 10,000 rate", figures["per_s"] / small, at_least=0.8)
+    small, *larger = report.compare(
+        {
+            "10,000, def": fresh(cron_burst),
+            "100,000, def, one schedule": fresh(cron_burst, 100_000),
+            "100,000, def, distinct schedules": fresh(cron_burst, 100_000, distinct=True),
+        }
+    ).values()
+    for figures in larger:
+        report.verdict("of the 10,000 rate", figures["per_s"] / small["per_s"], at_least=0.8)
         report.verdict("runs that did not start", 100_000 - figures["ran"], at_most=0)
 
 
 def waiting(report):
     """Jobs that wait, slow jobs in a burst, and more workers."""
-    for name, options in (("def, 32 slots", {}), ("async, 2 slots of 250", ASYNC | {"slots": 2, "at_once": 500})):
+    for name, options in (
+        ("def, 32 slots", {}),
+        ("async, 2 slots of 16", ASYNC | {"slots": 2, "async_limit": 16}),
+        ("async, 2 slots of 250", ASYNC | {"slots": 2, "async_limit": 250}),
+    ):
         share = report.ours(f"2,000 waits of 100 ms, {name}", waiting_burst, **options)["of_ideal"]
         report.verdict("of what the slots allow", share, at_least=0.8)
-    alone, beside = (
-        report.ours(f"3,000 on 34 slots, {share} taking 10 s", bursts.burst_with_slow_runs, slow)["last_s"]
-        for share, slow in (("none", False), ("1%", True))
-    )
-    report.verdict("times their time alone", beside / alone, at_most=1.5)
+    alone, beside = report.compare(
+        {
+            f"3,000 on 34 slots, {share} taking 10 s": fresh(bursts.burst_with_slow_runs, slow)
+            for share, slow in (("none", False), ("1%", True))
+        }
+    ).values()
+    report.verdict("times their time alone", beside["last_s"] / alone["last_s"], at_most=1.5)
     for workers in (1, 2, 4, 8):
         report.ours(f"waits of 100 ms, {workers} x 4 slots", waiting_burst, 120 * workers, slots=4, workers=workers)
 
@@ -100,27 +122,30 @@ def stores(report):
 
 def scale(report):
     """700,000 dormant jobs and 2 million old runs, against an empty installation."""
-    kinds = {"def": {}, "async": ASYNC}
-    empty = {name: report.ours(f"empty: cron, {name}", cron_burst, **fields)["per_s"] for name, fields in kinds.items()}
     with installation() as cluster:
         report.note("empty: interfaces, ms", interfaces.time_all(cluster))
+        report.verdict("seconds", report.note("apply 10,000 jobs", large.apply_file(cluster))["total_s"], at_most=5)
     with installation() as cluster:
         report.note("write 700,000 jobs", large.write_jobs(cluster))
         report.note("walk them in 7,000 pages", large.walk_jobs(cluster))
         large.write_history(cluster)
         large.settle_database(cluster)
 
-        def burst(fields):
+        def beside_them(measure):
             (cluster.folder / "starts").write_text("")
-            figures = cron_burst(cluster, **fields) | {"scheduler_mb": large.megabytes(cluster.pids["scheduler"])}
+            figures = measure(cluster) | {"scheduler_mb": large.megabytes(cluster.pids["scheduler"])}
             stop_services(cluster)
             return figures
 
-        for name, fields in kinds.items():
-            figures = report.median(f"large: cron, {name}", partial(burst, fields))
-            report.verdict("of the empty rate", figures["per_s"] / empty[name], at_least=0.9)
-            report.verdict("scheduler MB", figures["scheduler_mb"], at_most=120)
-        report.note("large: interfaces, ms", interfaces.time_all(cluster))
+        for name, measure in (("def", cron_burst), ("async", partial(cron_burst, **ASYNC)), ("one-off", one_off_burst)):
+            pair = {f"empty: {name}": fresh(measure), f"large: {name}": partial(beside_them, measure)}
+            empty, full = report.compare(pair).values()
+            report.verdict("of the empty rate", full["per_s"] / empty["per_s"], at_least=0.9)
+            report.verdict("scheduler MB", full["scheduler_mb"], at_most=120)
+        report.note("large: 50 runs a second", beside_them(partial(bursts.start_lag, per_second=50)))
+        times = report.note("large: interfaces, ms", interfaces.time_all(cluster))
+        pages = [ms for name, ms in times.items() if name.startswith("page") or name.endswith("/why")]
+        report.verdict("ms for the slowest page or `why`", max(pages), at_most=200)
 
 
 def idle(report):
@@ -135,6 +160,10 @@ def soak(report):
     with installation() as cluster:
         for sample in soaking.soak(cluster):
             report.note(f"soak, minute {sample.pop('minute')}", sample)
+
+
+def _rates(report, measures):
+    return {name: figures["per_s"] for name, figures in report.compare(measures).items()}
 
 
 SUITES = {
