@@ -158,7 +158,8 @@ def _store(attempts: Sequence[Attempt], chunks: list[Values], progress: list[Val
     successes = [outcomes.success(ending) for ending in endings if ending.outcome == Outcome.SUCCEEDED]
     if tx.update_many(transitions.SUCCEED, successes) == len(successes):
         endings = [ending for ending in endings if ending.outcome != Outcome.SUCCEEDED]
-    outcomes.end_attempts(tx, endings)
+    if endings:
+        outcomes.end_attempts(tx, endings)
     tx.unsettled += [a.run.id for a in attempts if a.run.linked and a.ending.outcome == Outcome.SUCCEEDED]
 
 
