@@ -154,6 +154,13 @@ def test_a_cancelled_run_says_where_it_stopped(bench):
     assert (bench.run(draining).continuation, bench.run(draining).detail) == ('"last"', "cancelled by ann")
 
 
+def test_a_plain_cancel_does_not_take_back_a_forced_one(bench):
+    bench.claim(run := bench.submit("h"))
+    bench.do(run_controls.cancel, run, "ann", force=True)
+    bench.do(run_controls.cancel, run, "bob")
+    assert (bench.run(run).stop, bench.run(run).detail) == ("cancelled_by_force", "cancelled by ann")
+
+
 def test_history_stays_bounded(bench):
     run = bench.submit("h")
     for step in range(1, 51):

@@ -62,8 +62,8 @@ class Tx:
     def row(self, query: Executable, parameters: Values | None = None) -> "Record | None":
         return self.connection.execute(query, parameters).first()
 
-    def value(self, query: Executable, parameters: Values | None = None) -> Any:
-        return self.connection.scalar(query, parameters)
+    def value(self, query: Executable) -> Any:
+        return self.connection.scalar(query)
 
     def values(self, query: Executable, parameters: Values | None = None) -> Sequence[Any]:
         return self.connection.scalars(query, parameters).all()

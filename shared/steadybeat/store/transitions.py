@@ -166,13 +166,14 @@ def close_waiting(tx: Tx, ids: Collection[int], state: str, reason: str, detail:
 
 def cancel(tx: Tx, ids: Collection[int], detail: str, reason: str | None = None) -> int:
     """A waiting run is cancelled at once. A running one is asked to stop, and keeps what it holds until it has."""
-    facts = (runs.c.id, runs.c.state, runs.c.reason, runs.c.kind, runs.c.attempt, runs.c.steps_done)
+    facts = (runs.c.id, runs.c.state, runs.c.reason, runs.c.kind, runs.c.attempt, runs.c.steps_done, runs.c.stop)
     locked = lock_runs(tx, ids, facts, *UNFINISHED)
     running: list[Record] = []
     waiting: dict[str, list[int]] = {}
     for run in locked:
         if run.state == State.RUNNING or run.reason == Reason.AWAITING_RELEASE:
-            running.append(run)
+            if run.stop != Reason.CANCELLED_BY_FORCE:  # A gentler request does not take that back.
+                running.append(run)
         else:
             started = Reason.CANCELLED_AT_STEP_BOUNDARY if run.steps_done else Reason.CANCELLED_WHILE_WAITING
             waiting.setdefault(started if run.attempt else Reason.CANCELLED_BEFORE_START, []).append(run.id)
