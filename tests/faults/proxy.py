@@ -64,12 +64,15 @@ class Proxy:
             for ends in ((client, server), (server, client)):
                 threading.Thread(target=self._pump, args=ends, daemon=True).start()
 
+    def _is_client(self, connection):
+        return connection.getsockname() == self._listener.getsockname()
+
     def _pump(self, source, sink):
         with suppress(OSError):
             sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while data := source.recv(65_536):
                 self._flowing.wait()
-                if (marker := self.stall_after) and marker in data:
+                if (marker := self.stall_after) and marker in data and self._is_client(source):
                     self.stall_after = None
                     self.stall()
                 sink.sendall(data)

@@ -85,7 +85,7 @@ def test_a_claim_whose_answer_comes_after_its_lease_starts_nothing(cluster, via_
     proxy, environment = via_proxy()
     start_all(cluster.start("scheduler"), worker(cluster, slots=1, **environment))
     cluster.save(LOCKED | {"name": "late-answer"})
-    proxy.stall_after = b"late-answer"  # Only its claim names the job.
+    proxy.stall_after = b"late-answer"  # The only request that names the job is the claim.
     run_id = cluster.trigger("late-answer")
     assert cluster.wait(run_id).reason == "lease_expired"
     proxy.heal()
