@@ -1,11 +1,11 @@
-"""PostgreSQL keeps a plan that it made while a table was empty, until the next analysis. A burst comes sooner."""
+"""The hot statements use their indexes. PostgreSQL keeps a plan made for an empty table until its next analysis."""
 
 import itertools
 import re
 
 import pytest
 
-from steadybeat.store import claims, locks, schema, tables, transitions, triggers
+from steadybeat.store import admission, claims, firing, locks, schema, tables, transitions, triggers
 from steadybeat.store.database import Database
 from steadybeat.store.statements import update_by_key
 
@@ -53,3 +53,17 @@ def test_the_queries_of_a_burst_probe_their_index(empty):
         (lambda _: locks.line("key:k"), ("places_line", "gate")),
     ):
         assert probes(cursor, dialect.prepare_query(query)) == {probe}
+
+
+def test_sqlite_reads_no_whole_table_in_a_schedulers_pass(tmp_path):
+    database = Database(f"sqlite:///{tmp_path}/steadybeat.db")
+    schema.migrate(database)
+    with database.connection() as connection:
+        for query in (firing._earliest, firing._any_due, admission._upcoming, lambda _: locks.line("key:k")):
+            statement = database.dialect.prepare_query(query)
+            explained = connection.connection.cursor().execute(
+                f"EXPLAIN QUERY PLAN {statement._sql}", [1] * len(statement._parameters)
+            )
+            steps = [step for *_, step in explained if "steadybeat_" in step]
+            assert steps and all(step.startswith("SEARCH") and " INDEX " in step for step in steps), steps
+    database.close()

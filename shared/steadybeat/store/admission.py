@@ -3,11 +3,12 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 
 from steadybeat.model.states import Kind, Reason, State
 from steadybeat.store import locks, pools, transitions
 from steadybeat.store.prepared import given
+from steadybeat.store.statements import earliest
 from steadybeat.store.tables import gates, runs
 from steadybeat.store.transaction import Dialect, Query, Record, Tx
 
@@ -94,9 +95,9 @@ def _expire_parent(tx: Tx, parent_id: int) -> None:
 
 
 _UPCOMING = (
-    select(func.min(runs.c.not_before)).scalar_subquery().label("admit"),
-    select(func.min(runs.c.expires_at)).scalar_subquery().label("expire"),
-    select(func.min(gates.c.wake_at)).scalar_subquery().label("refill"),
+    earliest(runs.c.not_before).label("admit"),
+    earliest(runs.c.expires_at).label("expire"),
+    earliest(gates.c.wake_at).label("refill"),
     select(runs.c.id)
     .where(runs.c.unsettled.is_not(None))
     .order_by(runs.c.unsettled, runs.c.id)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 
 from steadybeat.model import data
 from steadybeat.model.coverage import Coverage
@@ -15,7 +15,7 @@ from steadybeat.model.sanitiser import Sanitiser
 from steadybeat.model.schedules import build, spread_offset
 from steadybeat.model.schedules.calendars import Calendar
 from steadybeat.model.states import JobState, Reason, Trigger
-from steadybeat.store import calendars, creation, events, pulse
+from steadybeat.store import calendars, creation, events, pulse, statements
 from steadybeat.store.prepared import given
 from steadybeat.store.tables import jobs, runs
 from steadybeat.store.transaction import Dialect, Query, Record, Tx, Values
@@ -42,7 +42,7 @@ _DUE = select(*(jobs.c[name] for name in DueJob._fields)).order_by(jobs.c.next_f
 
 
 def _earliest(dialect: Dialect) -> Query:
-    return select(dialect.now, func.min(jobs.c.next_fire_at))
+    return select(dialect.now, statements.earliest(jobs.c.next_fire_at))
 
 
 def _any_due(_: Dialect) -> Query:

@@ -1,11 +1,11 @@
-"""Updates that are written once, and that each database applies to one row or to many in its quickest way."""
+"""Statements that are written once, and that each database runs in its quickest way."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Table, Update, update
+from sqlalchemy import ColumnElement, ScalarSelect, Table, Update, func, select, update
 from sqlalchemy.types import TypeEngine
 
 Fields = Mapping[str, ColumnElement[Any]]
@@ -20,6 +20,11 @@ class BulkUpdate:
 
 
 PairOfUpdates = tuple[BulkUpdate, BulkUpdate]
+
+
+def earliest(column: ColumnElement[int]) -> ScalarSelect[int]:
+    """Without the condition, SQLite would pass over the column's partial index and read the whole table."""
+    return select(func.min(column)).where(column.is_not(None)).scalar_subquery()
 
 
 @lru_cache(maxsize=512)

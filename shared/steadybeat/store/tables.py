@@ -42,11 +42,17 @@ def _table(name: str, *columns: Column[Any]) -> Table:
 
 def _index(table: Table, name: str, *columns: str, unique: bool = False, where_set: str | None = None) -> Index:
     """`where_set` leaves out rows in which that column is null, or any of several that spaces separate.
-    MySQL keeps them, which changes only the size. On a column that is never null, it hides the index from queries
-    that do not name that column: while a table is small, a planner may prefer it to the primary key."""
+    MySQL keeps them, which changes only the size. A query must rule such rows out, or SQLite will not use it."""
     condition = and_(*(table.c[column].is_not(None) for column in where_set.split())) if where_set else None
     indexed = (table.c[column] for column in columns)
     return Index(f"{table.name}_{name}", *indexed, unique=unique, postgresql_where=condition, sqlite_where=condition)
+
+
+def _index_on_request(table: Table, name: str, *columns: str, naming: str) -> Index:
+    """Only for queries that filter by the column `naming`. While a table is small, PostgreSQL may otherwise prefer it
+    to the primary key, and keep that plan."""
+    indexed = (table.c[column] for column in columns)
+    return Index(f"{table.name}_{name}", *indexed, postgresql_where=table.c[naming].is_not(None))
 
 
 def _count(name: str) -> Column[int]:
@@ -82,7 +88,7 @@ jobs = _table(
     Column("updated_at", BigInteger, nullable=False),
 )
 _index(jobs, "due", "next_fire_at", where_set="next_fire_at")
-_index(jobs, "by_state", "state", "name", where_set="state")
+_index_on_request(jobs, "by_state", "state", "name", naming="state")
 _index(jobs, "by_source", "source", "name", where_set="source")
 
 job_labels = _table(
@@ -241,7 +247,7 @@ places = _table(
     Column("status", SmallInteger, nullable=False),
     Column("position", BigInteger, nullable=False),
 )
-_index(places, "line", "gate", "status", "position", "run_id", where_set="status")
+_index_on_request(places, "line", "gate", "status", "position", "run_id", naming="status")
 
 edges = _table(
     "edges",

@@ -88,7 +88,7 @@ _table(
     Column("created_at", BigInteger, nullable=False),
     Column("updated_at", BigInteger, nullable=False),
     _index("jobs_by_source", "source", "name", where="source IS NOT NULL"),
-    _index("jobs_by_state", "state", "name", where="state IS NOT NULL"),
+    Index("steadybeat_jobs_by_state", "state", "name", postgresql_where=text("state IS NOT NULL")),
     _index("jobs_due", "next_fire_at", where="next_fire_at IS NOT NULL"),
 )
 _table(
@@ -233,7 +233,9 @@ _table(
     Column("gate", GATE, primary_key=True),
     Column("status", SmallInteger, nullable=False),
     Column("position", BigInteger, nullable=False),
-    _index("places_line", "gate", "status", "position", "run_id", where="status IS NOT NULL"),
+    Index(
+        "steadybeat_places_line", "gate", "status", "position", "run_id", postgresql_where=text("status IS NOT NULL")
+    ),
 )
 _table(
     "edges",
