@@ -61,7 +61,7 @@ def test_the_image_copies_what_exists_and_drops_root():
     assert re.findall(r"^USER (.*)", dockerfile, re.M) == ["10001"]
 
 
-def test_its_commands_run_as_local_processes(compose, postgres, redis, environment, tmp_path):
+def test_its_commands_run_as_local_processes(compose, postgres, redis, environment, tmp_path, request):
     ports = {port: str(free_port()) for port in ("8080", "8081", "8082", "5555")}
     redis_port = str(free_port())
     local = {
@@ -87,7 +87,7 @@ def test_its_commands_run_as_local_processes(compose, postgres, redis, environme
         admin.execute(f"CREATE ROLE {user} LOGIN")
         admin.execute(f"CREATE DATABASE {user} OWNER {user}")
     broker = [*services["redis"]["command"], "--bind", "127.0.0.1", "--port", redis_port]
-    subprocess.Popen(broker, cwd=tmp_path, env=environment)
+    request.addfinalizer(subprocess.Popen(broker, cwd=tmp_path, env=environment).kill)
     assert start("migrate").process.wait(60) == 0
     running = [start(name) for name in LASTING]
     for name in LASTING:
