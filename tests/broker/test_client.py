@@ -3,6 +3,7 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+import psutil
 import pytest
 from celery import Celery, current_app
 from redis import Redis
@@ -53,11 +54,20 @@ def test_a_client_outlives_a_restart_and_says_when_the_broker_is_away(server, se
         server_rig.broker.check()
 
 
+def has_stopped(group):
+    with suppress(psutil.NoSuchProcess, ProcessLookupError):
+        leader = psutil.Process(group)
+        members = [each for each in (leader, *leader.children(recursive=True)) if os.getpgid(each.pid) == group]
+        states = {psutil.Process(thread.id).status() for member in members for thread in member.threads()}
+        return states <= {psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE}
+
+
 def test_a_broker_that_hangs_holds_nobody_for_good(server, server_rig):
     events = AttemptEvents(server_rig.url, "one@test")
     server_rig.broker.check()
     os.killpg(server.process.pid, signal.SIGSTOP)
     try:
+        wait_until(lambda: has_stopped(server.process.pid))  # until then, one of its threads may still answer
         for _ in range(1000):  # would outlast the test timeout if each one waited
             with pytest.raises(Unavailable):
                 server_rig.send(1)
