@@ -8,6 +8,7 @@ from itertools import accumulate, pairwise
 import pytest
 
 from steadybeat import RunFailed, step
+from steadybeat.store import tables
 from tests.families import app
 from tests.servers import Redis
 
@@ -46,6 +47,19 @@ def test_families_keys_and_pools_on_two_workers(any_cluster):
     for join in cluster.runs(key="facts"):
         assert (join.attempt, json.loads(join.result)["results"]) == (1, {f"s{n}": n for n in range(20)})
     assert [client.run(run).reason for run in stuck] == ["waiting_for_pool", "waiting_for_key"]
+
+
+def test_an_expired_parent_starts_no_child_even_with_no_scheduler(any_cluster):
+    cluster = any_cluster
+    steps = [{"name": "first", "handler": "add"}, {"name": "second", "handler": "add", "needs": ["first"]}]
+    late = [cluster.submit("add", [1], shards=3, expires=600), cluster.submit(None, [1], steps=steps, expires=600)]
+    timely = cluster.submit("add", [1], shards=3, expires=600)
+    cluster.backend.write(lambda tx: tx.update_many(tables.runs, [{"id": run, "expires_at": tx.now} for run in late]))
+    cluster.worker(app=APP)
+    assert cluster.wait(timely).state == "succeeded"
+    for run in map(cluster.wait, late):
+        assert (run.state, run.reason) == ("skipped", "expired")
+        assert {(child.state, child.attempt) for child in cluster.runs(parent_id=run.id)} == {("cancelled", 0)}
 
 
 def test_what_handlers_know_and_what_submit_returns(cluster, monkeypatch):

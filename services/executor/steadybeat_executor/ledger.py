@@ -15,7 +15,7 @@ from steadybeat.model.endings import Ending, Outcome
 from steadybeat.model.errors import Unavailable
 from steadybeat.model.runs import QueuedRun
 from steadybeat.runtime.backend import Backend
-from steadybeat.store import claims, outcomes, output, pools, releases, settling, transitions
+from steadybeat.store import admission, claims, outcomes, output, pools, releases, settling, transitions
 from steadybeat.store.database import Duplicate, Line
 from steadybeat.store.transaction import Tx, Values
 from steadybeat_executor import processes
@@ -40,7 +40,11 @@ class Ledger:
             self._backend.read(claims.rehearse)
 
     def read_pack(self, ids: Sequence[int]) -> list[QueuedRun]:
-        return self._persist(lambda: self._line.use(lambda tx: claims.read_pack(tx, ids)))
+        pack = self._persist(lambda: self._line.use(lambda tx: claims.read_pack(tx, ids)))
+        parents = {run.parent_id for run in pack if run.parent_id and run.context and '"expiring":' in run.context}
+        while parents and not self.write(partial(admission.expire_parents, ids=parents)):
+            self.pause(0.01)
+        return pack
 
     def write(self, work: Callable[[Tx], T]) -> T:
         """`work` must be safe to repeat."""

@@ -82,16 +82,23 @@ def expire_due(tx: Tx, limit: int) -> None:
         _expire_parent(tx, parent_id)
 
 
-def _expire_parent(tx: Tx, parent_id: int) -> None:
-    """Whole or not at all: once any shard or step has begun, the rest must follow."""
+def expire_parents(tx: Tx, ids: Collection[int]) -> bool:
+    """For a worker about to start their children, since no scheduler may be alive. False means ask again."""
+    due = select(runs.c.id).where(tx.among(runs.c.id, ids), runs.c.expires_at + 0 <= tx.now).order_by(runs.c.id)
+    return all(_expire_parent(tx, parent_id) for parent_id in tx.values(due.with_for_update()))
+
+
+def _expire_parent(tx: Tx, parent_id: int) -> bool:
+    """Whole or not at all: once any shard or step has begun, the rest must follow. Returns whether it could tell."""
     children = select(runs.c.id, runs.c.attempt).where(runs.c.parent_id == parent_id)
     free = tx.rows(children.with_for_update(skip_locked=True))
     found = tx.rows(children)
     if not any(child.attempt for child in found):
         if len(free) < len(found):  # One may be being claimed. Waiting for it could deadlock.
-            return
+            return False
         transitions.cancel(tx, [parent_id, *(child.id for child in found)], _EXPIRED, Reason.EXPIRED)
     tx.update_many(runs, [{"id": parent_id, "expires_at": None}])
+    return True
 
 
 _UPCOMING = (

@@ -17,7 +17,8 @@ from steadybeat.store.transaction import Query, Record, Tx, Values
 
 CHUNK = 1_000
 UNSUCCESSFUL = (*DEAD, State.CANCELLED)
-_NEEDED = "id kind state job parent_id instant policy ordering_key context stop detail trace_id scheduled_for unsettled"
+_NEEDED = "id kind state job parent_id instant policy ordering_key context stop detail trace_id scheduled_for"
+_NEEDED += " unsettled expires_at"
 COLUMNS = [runs.c[name] for name in _NEEDED.split()]
 
 
@@ -138,6 +139,7 @@ class Family:
         work = Work(handler=handler, args=args, policy=policy, labels=self.work.labels)
         row = creation.draft(run_id, work, load_policy(policy), Trigger.PARENT, self.run.scheduled_for, self.tx.now)
         inherited = {"job": self.run.job, "instant": self.run.instant or self.notes.get("instant")}
+        inherited["expiring"] = self.run.expires_at is not None
         facts = facts | {name: value for name, value in inherited.items() if value}
         return row | {"key": key, "context": data.canonical(facts)}
 
