@@ -1,9 +1,11 @@
+import sqlite3
+
 import pytest
 
 from steadybeat.model.errors import Conflict, Invalid, StaleRevision
 from steadybeat.model.schemas import load_job
 from steadybeat.store import declarations, jobs, run_controls, tables
-from tests.store.world import at
+from tests.store.world import World, at
 
 
 def test_an_edit_never_fires_a_past_instant(world):
@@ -219,3 +221,19 @@ def test_a_job_defined_in_code_is_read_only_until_no_worker_declares_it(world):
             change()
     assert deployment.stop("a") == ('{"every":600}', 1)
     assert world.save(every=5).change == "updated"
+
+
+def test_deleting_a_job_cancels_any_number_of_waiting_runs(tmp_path):
+    world = World(f"sqlite:///{tmp_path}/steadybeat.db")
+    world.save()
+    first = world.run(world.trigger())._asdict()
+    world.write(lambda tx: tx.insert_many(tables.runs, [first | {"id": i} for i in tx.new_ids(100_000)]))
+
+    def remove(tx):
+        # What SQLite allows unless its packager has raised it.
+        tx.connection.connection.driver_connection.setlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER, 32_766)
+        jobs.remove(tx, ["j"], "ann")
+
+    world.write(remove, settle=False)
+    assert not world.runs(state="queued") and world.run(first["id"] + 100_000).state == "cancelled"
+    world.database.close()

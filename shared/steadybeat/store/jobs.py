@@ -10,11 +10,10 @@ from steadybeat.model import data, schedules
 from steadybeat.model.errors import Conflict, Invalid, NotFound, StaleRevision, nearest
 from steadybeat.model.sanitiser import Sanitiser
 from steadybeat.model.specs import CONFIGURATION, JobSpec, changed_fields
-from steadybeat.model.states import WAITING, JobState
+from steadybeat.model.states import WAITING, JobState, Kind
 from steadybeat.store import events, firing, nodes, planning, references, transitions, watches
-from steadybeat.store.tables import job_labels, jobs
+from steadybeat.store.tables import job_labels, jobs, runs
 from steadybeat.store.transaction import Record, Tx, Values
-from steadybeat.store.triggers import unfinished_runs
 
 CODE = "@code"
 """The source of a job that a decorator defines."""
@@ -106,7 +105,8 @@ def remove(tx: Tx, names: Collection[str], actor: str) -> list[str]:
     found = lock_jobs(tx, names)
     for job in found.values():
         _refuse_if_declared(tx, job, "remove the decorator and deploy, or pause it")
-    waiting = [run.id for runs in unfinished_runs(tx, found).values() for run in runs if run.state in WAITING]
+    own = (tx.among(runs.c.job, found), runs.c.kind != Kind.BACKFILL)
+    waiting = tx.values(select(runs.c.id).where(*own, runs.c.state.in_(WAITING)))
     transitions.cancel(tx, waiting, f"its job was deleted by {actor}")
     tx.change(delete(jobs).where(tx.among(jobs.c.name, found)))
     _drop_labels(tx, found)

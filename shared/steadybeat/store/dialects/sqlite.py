@@ -19,6 +19,7 @@ from sqlalchemy import (
     Table,
     create_engine,
     func,
+    literal,
     literal_column,
     select,
 )
@@ -31,6 +32,8 @@ from steadybeat.store.dialects.base import Dialect, Values
 from steadybeat.store.prepared import given
 from steadybeat.store.statements import BulkUpdate
 from steadybeat.store.tables import counter
+
+_MOST_PARAMETERS = 5_000  # In one list. A stock SQLite takes 32,766 in a whole statement.
 
 
 class SQLite(Dialect):
@@ -66,8 +69,13 @@ class SQLite(Dialect):
         keys = table.primary_key.columns.keys()
         return statement.on_conflict_do_update(keys, set_={name: statement.excluded[name] for name in update})
 
+    def among(self, column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[bool]:
+        if len(values) <= _MOST_PARAMETERS:
+            return super().among(column, values)
+        return _in_json(column, literal(self.listed(values)))
+
     def among_given(self, column: ColumnElement[Any]) -> ColumnElement[bool]:
-        return column.in_(select(func.json_each(given("among")).table_valued("value").c.value))
+        return _in_json(column, given("among"))
 
     def listed(self, values: Collection[Any]) -> str:
         return orjson.dumps(list(values)).decode()
@@ -92,6 +100,10 @@ class SQLite(Dialect):
     def update_alone(self, connection: Connection, update: BulkUpdate, values: Values) -> int:
         with self._turns.take():
             return super().update_alone(connection, update, values)
+
+
+def _in_json(column: ColumnElement[Any], listed: ColumnElement[Any]) -> ColumnElement[bool]:
+    return column.in_(select(func.json_each(listed).table_valued("value").c.value))
 
 
 class _Turns:
