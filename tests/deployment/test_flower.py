@@ -39,7 +39,9 @@ def test_flower_shows_real_workers_and_each_attempt_behind_a_login(cluster):
         assert "no data" in tasks[f"{retried}.1"]["exception"]
         assert "'job': 'fragile'" in tasks[f"{failed}.1"]["kwargs"]
         assert flower.get("/tasks").is_success
-        assert flower.get("/api/tasks", auth=None).status_code == 401
+        assert "reports.daily" in flower.get("/metrics").text
+        assert {flower.get(path, auth=None).status_code for path in ("/api/tasks", "/metrics")} == {401}
+        assert flower.get("/healthcheck", auth=None).is_success
         assert flower.post(f"/api/worker/shutdown/{worker}").status_code == 403
     assert service.stop() == 0
     assert service.log.count(password) == 1
