@@ -13,7 +13,7 @@ from steadybeat_executor import processes
 from steadybeat_executor.board import Board, Entry, Slot, Stop
 
 STOP_SIGNAL = signal.SIGUSR2
-_TICK_SECONDS, _IDLE_SECONDS = 0.05, 0.2
+_TICK_SECONDS = 0.05
 # Fractions of a lease without renewal. The rest of the lease is the margin before others may take the gate.
 _STOP_AFTER, _KILL_AFTER = 0.65, 0.85
 
@@ -67,7 +67,7 @@ class Watchdog:
                 if entry.stop_delivered != token:
                     with suppress(ProcessLookupError):
                         os.kill(pid, STOP_SIGNAL)
-        return _TICK_SECONDS if any(slot.busy for slot in self._board.slots) else _IDLE_SECONDS
+        return _TICK_SECONDS
 
     def _reason_to_stop(self, entry: Entry, now: int) -> Stop | None:
         if entry.asked_token == entry.token:
