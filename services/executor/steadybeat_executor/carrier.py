@@ -1,7 +1,6 @@
 """The Celery worker that carries packs to the pool children."""
 
 import logging
-import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,6 +10,7 @@ from billiard import current_process
 from celery import signals
 
 from steadybeat.runtime.broker import PACK_TASK, Pack, broker_queue, celery_app, pack_of
+from steadybeat_executor import processes
 from steadybeat_executor.child import Child, Inheritance
 from steadybeat_executor.intake import WORKER_OPTIONS, limit_intake
 
@@ -60,8 +60,8 @@ class Carrier:
     def exit_code(self, pid: int) -> int | None:
         """Of a child that has exited. Celery may have reaped it, may be doing so, or may not have noticed yet."""
         with suppress(ChildProcessError):
-            if ended := os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
-                return ended.si_status if ended.si_code == os.CLD_EXITED else -ended.si_status
+            if (code := processes.exit_code(pid)) is not None:
+                return code
         reaped, deadline = getattr(self._processes.get(pid), "_popen", None), time.monotonic() + 0.5
         while reaped and reaped.returncode is None and time.monotonic() < deadline:
             time.sleep(0.001)

@@ -75,11 +75,17 @@ def _vantage() -> str:
 
 
 def has_exited(child_pid: int) -> bool:
-    """Without reaping it, which is Celery's to do."""
     try:
-        return os.waitid(os.P_PID, child_pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None
+        return exit_code(child_pid) is not None
     except ChildProcessError:
         return True
+
+
+def exit_code(child_pid: int) -> int | None:
+    """None while it lives. Reaping it is Celery's to do, and after that this raises `ChildProcessError`."""
+    if ended := os.waitid(os.P_PID, child_pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+        return ended.si_status if ended.si_code == os.CLD_EXITED else -ended.si_status
+    return None
 
 
 def _is_alive(process: psutil.Process) -> bool:

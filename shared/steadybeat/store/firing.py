@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sqlalchemy import select
 
@@ -22,23 +22,8 @@ from steadybeat.store.transaction import Dialect, Query, Record, Tx, Values
 from steadybeat.store.triggers import Triggers
 
 _RUNS_PER_PASS = 5_000
-
-
-class DueJob(NamedTuple):
-    next_fire_at: int
-    name: str
-    handler: str | None
-    args: str
-    policy: str
-    ordering_key: str | None
-    steps: str | None
-    labels: str | None
-    schedule: str
-    anchor: int
-    failures: int
-
-
-_DUE = select(*(jobs.c[name] for name in DueJob._fields)).order_by(jobs.c.next_fire_at)
+_NEEDED = "next_fire_at name handler args policy ordering_key steps labels schedule anchor failures"
+_DUE = select(*(jobs.c[name] for name in _NEEDED.split())).order_by(jobs.c.next_fire_at)
 
 
 def _earliest(dialect: Dialect) -> Query:
@@ -78,11 +63,11 @@ def fire_all_due(tx: Tx, names: Sequence[str]) -> None:
         pass
 
 
-def fire(tx: Tx, due: Sequence[tuple[Any, ...]]) -> int:
+def fire(tx: Tx, due: Sequence[Record]) -> int:
     planner = _Planner(tx)
-    planned: list[tuple[DueJob, _Plan]] = []
+    planned: list[tuple[Record, _Plan]] = []
     run_count = broken = 0
-    for job in map(DueJob._make, due):
+    for job in due:
         try:
             plan = planner.plan(job)
         except _Unreadable as error:
@@ -111,7 +96,7 @@ class _Planner:
         self._plans: dict[tuple[str, str, int, int], _Plan] = {}
         self._calendars: dict[str, str | None] = {}
 
-    def plan(self, job: DueJob) -> _Plan:
+    def plan(self, job: Record) -> _Plan:
         key = (job.schedule, job.policy, job.next_fire_at, job.anchor)
         if key not in self._plans:
             self._plans[key] = self._plan(*key)
@@ -142,7 +127,7 @@ class _Planner:
             raise _Unreadable(f"its schedule cannot be read: {error}") from None
 
 
-def _create_runs(tx: Tx, planned: Sequence[tuple[DueJob, _Plan]], run_count: int) -> None:
+def _create_runs(tx: Tx, planned: Sequence[tuple[Record, _Plan]], run_count: int) -> None:
     # Under `allow` and `catch_up` earlier runs decide nothing, and there may be any number of them.
     judged = [job.name for job, plan in planned if plan.policy.misfire != "catch_up" or plan.policy.exclusive]
     triggers = Triggers(tx, judged)
@@ -171,9 +156,7 @@ def _create_runs(tx: Tx, planned: Sequence[tuple[DueJob, _Plan]], run_count: int
     events.record(tx, *misfires)
 
 
-def job_draft(
-    run_id: int, job: "DueJob | Record", policy: Policy, trigger: str, scheduled_for: int, now: int
-) -> Values:
+def job_draft(run_id: int, job: Record, policy: Policy, trigger: str, scheduled_for: int, now: int) -> Values:
     row = creation.draft(run_id, job, policy, trigger, scheduled_for, now)
     row["job"] = job.name
     if job.failures or policy.pause_after_failures:  # Then a success is news to the job.
@@ -200,7 +183,7 @@ def _apply_timing(row: Values, policy: Policy, calendar: Calendar | None) -> Non
     creation.hold(row, reason, start + (spread_offset(row["job"], policy.spread) if policy.spread else 0), detail)
 
 
-def _advance(tx: Tx, planned: Sequence[tuple[DueJob, _Plan]]) -> None:
+def _advance(tx: Tx, planned: Sequence[tuple[Record, _Plan]]) -> None:
     advanced, ended = [], []
     for job, plan in planned:
         missed, instants, next_at, _ = plan.firing
@@ -212,7 +195,7 @@ def _advance(tx: Tx, planned: Sequence[tuple[DueJob, _Plan]]) -> None:
     tx.update_many(jobs, ended)
 
 
-def _instants_taken(tx: Tx, planned: Sequence[tuple[DueJob, _Plan]]) -> set[tuple[str, int]]:
+def _instants_taken(tx: Tx, planned: Sequence[tuple[Record, _Plan]]) -> set[tuple[str, int]]:
     """A job that was deleted and made again can meet instants that its namesake fired under a wrong clock."""
     earliest = min(job.next_fire_at for job, _ in planned)
     names = tx.among(runs.c.job, [job.name for job, _ in planned])
