@@ -106,3 +106,15 @@ def test_a_worker_outlives_flushes_and_dropped_connections(rig):
             rig.send_until_started(run_id)
     rig.release(1)
     assert rig.order().count(1) == 1
+
+
+@pytest.mark.parametrize("broker_url", ["redis"], indirect=True)
+def test_a_worker_outlives_a_connection_that_breaks_while_a_child_is_dying(rig):
+    rig.worker(slots=2)
+    (rig.folder / "feign-death").touch()
+    rig.occupy(1)
+    rig.occupy(2)  # Celery's loop has turned since.
+    rig.release(2)
+    with Redis.from_url(rig.url) as client:
+        client.client_kill_filter(_type="normal")
+    rig.send_until_started(3)

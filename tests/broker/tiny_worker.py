@@ -1,8 +1,10 @@
 """A real worker with a toy task: python -m tests.broker.tiny_worker URL FOLDER NAME SLOTS QUEUES
 
 It notes each pack in FOLDER/started, and holds its slot for as long as FOLDER/hold-RUN exists.
+With FOLDER/feign-death, the child closes the pipe by which Celery watches it, as it would in dying.
 """
 
+import inspect
 import json
 import os
 import sys
@@ -31,6 +33,9 @@ def users_task():
 
 @app.task(name=PACK_TASK, bind=True)
 def run_pack(task, run_ids):
+    if Path(folder, "feign-death").exists():
+        Path(folder, "feign-death").unlink()
+        os.close(next(call.frame.f_locals["child_w"] for call in inspect.stack(0) if call.function == "_launch"))
     with ThreadPoolExecutor() as threads:
         apps = [users_task.app.main, threads.submit(lambda: users_task.app.main).result()]
     note = pack_of(task.request.id, run_ids)._asdict() | {"worker": name, "pid": os.getpid(), "apps": apps}

@@ -64,6 +64,10 @@ class _Slots:
         # On reconnecting Celery forgets the tasks that no child has confirmed yet, though a child may be running one.
         # It would then take that child for idle.
         self._consumer.pool.flush = None
+        # A child that was dying as the connection broke is marked as unwatched, and Celery would crash on that mark.
+        for child in self._consumer.pool._pool._pool:
+            if getattr(child, "_sentinel_poll", 0) is None:
+                del child._sentinel_poll
 
     def attach(self) -> None:
         """Called on each new connection, just before Celery starts to consume."""
