@@ -34,6 +34,16 @@ any_text = st.text(st.characters(exclude_categories=[]) | st.sampled_from("\0\ud
         ("env['API_KEY'] = 'abc'", "env['API_KEY'] = '***'"),
         ("dump --password abc --verbose", "dump --password *** --verbose"),
         ("['dump', '--token', 'abc']", "['dump', '--token', '***']"),
+        (
+            "/usr/bin/mysqldump -uroot -pabc shop -P3306\nmkdir -pv x",
+            "/usr/bin/mysqldump -uroot -p*** shop -P3306\nmkdir -pv x",
+        ),
+        ("mariadb-dump -p'a b' shop; mysql -p shop", "mariadb-dump -p*** shop; mysql -p shop"),
+        ("curl -fsSu ann:abc x | sort -u list", "curl -fsSu *** x | sort -u list"),
+        ('curl --user "ann:a b" x', "curl --user *** x"),
+        ("['curl', '-u', 'ann:abc', 'x']", "['curl', '-u', ***, 'x']"),
+        ("sshpass -p abc scp a b:", "sshpass -p *** scp a b:"),
+        ("redis-cli -a abc ping", "redis-cli -a *** ping"),
         ("[(b'x-api-key', b'abc')]", "[(b'x-api-key', b'***')]"),
         ("Authorization: Digest a=1, b=2\nHost: x", "Authorization: ***\nHost: x"),
         ("Set-Cookie: a=1; b=2", "Set-Cookie: ***"),
@@ -109,6 +119,13 @@ def test_data_is_masked_at_any_depth_and_not_changed_in_place():
     masked = {"a": [{"db_password": "***", "apiKey": "***"}], "note": "pwd=***", "argv": ["--token", "***"], **kept}
     assert clean.data(value) == masked
     assert json.dumps(value) == before
+
+
+def test_a_short_flag_holds_a_password_only_for_its_program():
+    assert clean.data(["mysqldump", "-uann", "-pabc", "shop"]) == ["mysqldump", "-uann", "***", "shop"]
+    assert clean.data(["/bin/curl", "-u", "ann:abc", "x"]) == ["/bin/curl", "-u", "***", "x"]
+    for harmless in (["mkdir", "-pv", "x"], ["mysql", "-p", "shop"], "ssh -p 22 host; mkdir -pv x"):
+        assert clean.data(harmless) == harmless
 
 
 def test_personal_numbers_are_masked_also_when_they_are_not_text():
@@ -189,6 +206,8 @@ def test_a_value_longer_than_both_windows_does_not_leak():
         "-----BEGIN PRIVATE KEY",
         'File "a", line 1',
         "tokens=1,",
+        "mysql -p'",
+        "curl -u ",
     ],
 )
 def test_hostile_text_is_linear(unit):

@@ -60,6 +60,19 @@ _TOKEN_SHAPE = re.compile(
     re.VERBOSE | re.ASCII,
 )
 
+_THEN = r"""(?:[ ]{1,8}|["'],[ ]?)"""  # between a flag and its value, also in a list of arguments
+_PASSWORD_FLAGS = {
+    program: re.compile(rf"""(?<![\w-])({flag})(?:"[^"\n]*+"|'[^'\n]*+'|[^\s"']++)""")
+    for programs, flag in {
+        "mysql mariadb": r"""-p(?!["'],)""",
+        "curl": rf"(?:-[a-zA-Z]{{0,6}}u|--user|--proxy-user){_THEN}?(?=\S{{0,200}}:)",
+        "sshpass mongo": rf"-p{_THEN}?",
+        "redis-cli": rf"-a{_THEN}",
+    }.items()
+    for program in programs.split()
+}
+"""Flags that hold a password only after the name of their program."""
+
 _NUMBER_HINT = re.compile(r"[0-9][0-9 ().-]{8}")
 _NUMBER = re.compile(
     r"""(?=[\d+(])(?<![A-Za-z\d])(?<!\d[.-])(?<![\da-fA-F]{4}-)(?:
@@ -100,6 +113,8 @@ class Sanitiser:
             text = _SCHEME_TOKEN.sub(rf"\1{MASK}", text)
         if _KEY_HINT.search(lowered):
             text = _mask_keyed_values(text)
+        if "-" in text:
+            text = _mask_password_flags(text)
         if _SHAPE_HINT.search(text):
             text = _TOKEN_SHAPE.sub(MASK, text)
         if _NUMBER_HINT.search(text):
@@ -169,9 +184,19 @@ def _members(container: dict[Any, Any] | list[Any] | tuple[Any, ...]) -> Iterato
         for key, item in container.items():
             yield _is_secret(str(key), item), item
     else:
+        program = container[0] if container and isinstance(container[0], str) else ""
+        flags = [flag for name, flag in _PASSWORD_FLAGS.items() if name in program]
         for before, item in zip([None, *container], container, strict=False):
             is_flag = isinstance(before, str) and before.startswith("--") and "=" not in before
-            yield is_flag and _is_secret(str(before), item), item
+            is_secret = is_flag and _is_secret(str(before), item)
+            yield is_secret or any(_holds_password(flag, before, item) for flag in flags), item
+
+
+def _holds_password(flag: re.Pattern[str], before: Any, item: Any) -> bool:
+    if not (isinstance(before, str) and isinstance(item, str)):
+        return False
+    found = flag.match(item) or flag.match(f"{before} {item}")
+    return found is not None and (found.string is item or found.end() > len(before))
 
 
 def _is_secret(key: str, value: Any) -> bool:
@@ -187,6 +212,14 @@ def _is_secret(key: str, value: Any) -> bool:
 def _looks_secret(key: str) -> bool:
     words = " ".join(_WORD.findall(key)).lower()
     return bool(_SECRET_WORDS.search(words) and not _ABOUT_A_SECRET.search(words) and not _EXCEPTION_NAME.search(key))
+
+
+def _mask_password_flags(text: str) -> str:
+    for program, flag in _PASSWORD_FLAGS.items():
+        if program in text:
+            parts = (line.partition(program) for line in text.split("\n"))
+            text = "\n".join(before + name + flag.sub(rf"\1{MASK}", rest) for before, name, rest in parts)
+    return text
 
 
 def _mask_keyed_values(text: str) -> str:
