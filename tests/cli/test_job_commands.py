@@ -1,5 +1,9 @@
 from pathlib import Path
 
+from sqlalchemy import update
+
+from steadybeat.store import tables
+
 FILE = """\
 source: billing
 jobs:
@@ -73,6 +77,16 @@ def test_an_export_applies_without_a_change(api, cli, monkeypatch):
     assert "source" not in cli("export", "--source", "billing", "--prefix", "led").out
     monkeypatch.setenv("STEADYBEAT_TOKEN", api.tokens["viewer"])
     assert "masked for a viewer" in cli("export", status=1).err
+
+
+def test_an_export_with_a_finished_job_applies_to_an_empty_installation(api, cli):
+    apply(cli, FILE + "    schedule: {at: 2090-01-01}\n")
+    finished = {"state": "finished", "next_fire_at": None, "schedule": '{"at":"2001-01-01T00:00:00Z"}'}
+    api.change(update(tables.jobs).filter_by(name="ledger").values(finished))
+    exported = cli("export")
+    assert "Left out 1 that have finished" in exported.err
+    cli("jobs", "delete", "invoices", "ledger")
+    assert apply(cli, exported.out, "--json").json["created"] == 1
 
 
 def test_listing_showing_pausing_and_deleting(cli):

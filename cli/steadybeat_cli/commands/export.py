@@ -4,6 +4,7 @@ import click
 
 from steadybeat import Client
 from steadybeat.model.errors import SteadybeatError
+from steadybeat.model.states import JobState
 from steadybeat_cli.definitions import definition_of
 from steadybeat_cli.jobfile import dump_job_file
 from steadybeat_cli.options import label_option
@@ -26,9 +27,12 @@ def command(source: str | None, as_json: bool, **filters: Any) -> None:
         raise SteadybeatError(f"the arguments of job {masked.name!r} are masked for a viewer; use an operator's token")
     if len(wanted) < len(jobs):
         say(f"Left out {len(jobs) - len(wanted)} that decorators define; --source {_CODE} exports those.", err=True)
+    # Another installation would refuse the whole file for a schedule that lies in the past.
+    if finished := sum(job.state == JobState.FINISHED for job in wanted):
+        say(f"Left out {finished} that have finished; `apply --prune` would delete those.", err=True)
     # A filtered file under the same source would make `apply --prune` delete the rest.
     owner = None if source == _CODE or any(filters.values()) else source
-    definitions = [definition_of(job) for job in wanted]
+    definitions = [definition_of(job) for job in wanted if job.state != JobState.FINISHED]
     if as_json:
         print_json(({"source": owner} if owner else {}) | {"jobs": definitions})
     else:
