@@ -3,7 +3,7 @@ import signal
 import psutil
 import pytest
 
-from steadybeat.store import run_controls
+from steadybeat.store import jobs, run_controls
 from tests.servers import wait_until
 
 
@@ -127,3 +127,15 @@ def test_a_worker_whose_watchdog_dies_drains_and_exits(cluster):
     cancel(cluster, run_id)
     assert cluster.wait(run_id).state == "cancelled"
     assert worker.process.wait(30) == 1
+
+
+def test_deleting_a_job_lets_its_attempt_finish(cluster):
+    cluster.worker()
+    cluster.save({"name": "j", "handler": "hold"})
+    run_id, witness = cluster.trigger("j"), cluster.submit("hold")
+    wait_until(lambda: words(cluster) == ["start"] * 2)
+    cluster.backend.write(lambda tx: jobs.remove(tx, ["j"], "ann"))
+    cancel(cluster, witness)
+    assert cluster.wait(witness).state == "cancelled"  # So the worker has seen both.
+    (cluster.folder / "go").touch()
+    assert cluster.wait(run_id).state == "succeeded"

@@ -77,7 +77,7 @@ def test_an_open_batch_takes_items_until_it_is_closed(stage, client):
 
 def test_a_large_batch_is_cancelled_and_rerun_in_bounded_steps(stage, client, monkeypatch):
     monkeypatch.setattr(limits, "BULK_ITEMS", 900)
-    batch = client.submit_batch(items(range(2_100), run_at="2090-01-01T00:00:00Z"))
+    batch = client.submit_batch(items(range(2_100)))
     assert (batch.children.total, batch.children.open) == (2_100, False)
     # Straight on the database, as if the process had died after this commit.
     stage.backend.database.write(lambda tx: run_controls.cancel(tx, batch.id, "tests"))
@@ -209,3 +209,16 @@ def test_successes_stored_with_their_settling_count_once_or_not_at_all(stage, cl
     with pytest.raises(Conflict):
         succeed(7, 7, 7)
     assert (stage.run(batch.id).state, stage.counts(batch)["succeeded"]) == ("succeeded", 3)
+
+
+def test_a_rerun_starts_nothing_ahead_of_its_time(stage, client):
+    later = {"handler": "h", "run_at": "2090-01-01T09:00:00Z"}
+    batch = client.submit_batch([{"key": "now", "handler": "h"}, {"key": "later", **later}])
+    alone, sharded = client.submit(**later), client.submit(**later, shards=2)
+    for run in (batch, alone, sharded):
+        client.cancel(run)
+        client.rerun(run)
+    stage.sweep()
+    assert stage.queued(batch) == ["now"]
+    for run in (stage.children(batch)["later"], stage.run(alone.id), stage.run(sharded.id)):
+        assert (run.state, run.not_before) == ("pending", run.scheduled_for)

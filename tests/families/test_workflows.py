@@ -181,6 +181,20 @@ def test_a_step_with_a_compensation_keeps_its_retries_after_another_fails(stage,
     assert stage.queued(run) == ["a/undo"]
 
 
+def test_deleting_a_job_cancels_its_parents_unless_a_child_has_begun(stage, client):
+    client.put_job("flow", steps=ORDER)
+    client.put_job("sharded", handler="part", shards=3)
+    waiting, begun, sharded = map(client.trigger, ("flow", "flow", "sharded"))
+    stage.succeed(begun, "check")
+    for job in ("flow", "sharded"):
+        client.delete_job(job)
+    for run in (waiting, sharded):
+        assert (stage.run(run.id).state, stage.run(run.id).reason) == ("cancelled", "cancelled_before_start")
+        assert set(stage.states(run).values()) == {"cancelled"}
+    stage.succeed(begun, "stock", "charge", "create")
+    assert client.run(begun).succeeded
+
+
 def test_a_parent_expires_only_if_no_child_has_begun(stage, client):
     waiting, begun = (client.submit_workflow(ORDER, expires=600) for _ in range(2))
     sharded = client.submit("part", shards=3, expires=600)

@@ -7,7 +7,7 @@ import pytest
 from steadybeat.model import limits
 from steadybeat.model.errors import Conflict, Invalid
 from steadybeat.model.schemas import load_submission
-from steadybeat.store import output, run_controls, settling, tables
+from steadybeat.store import jobs, output, run_controls, settling, tables
 from steadybeat.store.families import batch
 
 
@@ -159,6 +159,20 @@ def test_a_plain_cancel_does_not_take_back_a_forced_one(bench):
     bench.do(run_controls.cancel, run, "ann", force=True)
     bench.do(run_controls.cancel, run, "bob")
     assert (bench.run(run).stop, bench.run(run).detail) == ("cancelled_by_force", "cancelled by ann")
+
+
+def test_the_run_of_a_deleted_job_ends_with_its_attempt(bench):
+    bench.save({"name": "j", "handler": "h", "idempotent": True, "retries": 3})
+    runs = stepping, failing, refused, fine = [bench.trigger("j") for _ in range(4)]
+    attempts = {run: bench.claim(run) for run in runs}
+    bench.do(jobs.remove, ["j"], "ann")
+    assert not bench.view(fine)["cancelling"]
+    bench.end_step(attempts[stepping], "last")
+    bench.end(attempts[failing], "failed", "error")
+    bench.end(attempts[refused], "failed", "handler_failed")
+    bench.end(attempts[fine], "succeeded")
+    assert [*map(bench.status, runs)] == [*["cancelled: job_deleted"] * 2, "failed: handler_failed", "succeeded"]
+    assert (bench.run(stepping).continuation, bench.run(stepping).detail) == ('"last"', "its job was deleted by ann")
 
 
 def test_history_stays_bounded(bench):

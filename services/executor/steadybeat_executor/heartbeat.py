@@ -54,7 +54,7 @@ class Heartbeat:
         held = self._backend.read(lambda tx: leases.held_by(tx, self._node.id))
         entries = self._entries()
         for run in held:
-            if run.stop and run.token in entries and not self._may_finish_step(run.handler, run.stop):
+            if run.stop and run.token in entries and not self._may_finish(run.handler, run.stop):
                 _ask(entries[run.token], run.token, Stop.CANCEL)
         missing = {token: live[token].run_id for token in live.keys() - {run.token for run in held} if token in entries}
         if missing:
@@ -74,8 +74,9 @@ class Heartbeat:
         if endings:
             self._backend.write(partial(outcomes.end_attempts, endings=endings))
 
-    def _may_finish_step(self, handler: str, stop: str) -> bool:
-        return stop != Reason.CANCELLED_BY_FORCE and bool(self._node.info["handlers"][handler]["stepped"])
+    def _may_finish(self, handler: str, stop: str) -> bool:
+        stepped = bool(self._node.info["handlers"][handler]["stepped"])
+        return stop == Reason.JOB_DELETED or (stepped and stop != Reason.CANCELLED_BY_FORCE)
 
     def _entries(self) -> dict[int, Entry]:
         return {entry.token: entry for slot in self._board.slots for entry in slot.occupied()}

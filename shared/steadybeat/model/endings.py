@@ -59,6 +59,9 @@ class Move(NamedTuple):
 
 def next_move(ending: Ending, policy: Policy, retries_used: int, losses: int, stop: str | None, chance: float) -> Move:
     """`stop` is the reason of a cancel that was asked for while the attempt ran."""
+    if stop == Reason.JOB_DELETED:
+        move = next_move(ending, policy, retries_used, losses, None, chance)
+        return Move(State.CANCELLED, stop) if move.state == State.PENDING else move
     outcome, reason = ending.outcome, ending.reason
     if outcome == Outcome.SUCCEEDED:
         return Move(State.SUCCEEDED, None)

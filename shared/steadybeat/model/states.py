@@ -61,6 +61,7 @@ class Reason:
     CANCELLED_WHILE_RUNNING: Final = "cancelled_while_running"
     CANCELLED_AT_STEP_BOUNDARY: Final = "cancelled_at_step_boundary"
     CANCELLED_BY_FORCE: Final = "cancelled_by_force"
+    JOB_DELETED: Final = "job_deleted"  # As a run's `stop`, it lets the attempt finish.
     REPLACED: Final = "replaced"
     PARENT_CANCELLED: Final = "parent_cancelled"
     CHILDREN_CANCELLED: Final = "children_cancelled"

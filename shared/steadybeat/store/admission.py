@@ -78,27 +78,19 @@ def expire_due(tx: Tx, limit: int) -> None:
     due = select(runs.c.id, runs.c.state).where(runs.c.expires_at <= tx.now).order_by(runs.c.expires_at)
     locked = tx.rows(due.limit(limit).with_for_update(skip_locked=True))
     transitions.close_waiting(tx, [run.id for run in locked], State.SKIPPED, Reason.EXPIRED, _EXPIRED)
-    for parent_id in [run.id for run in locked if run.state == State.RUNNING][:_PARENTS_PER_PASS]:
-        _expire_parent(tx, parent_id)
+    _expire_locked_parents(tx, [run.id for run in locked if run.state == State.RUNNING][:_PARENTS_PER_PASS])
 
 
 def expire_parents(tx: Tx, ids: Collection[int]) -> bool:
     """For a worker about to start their children, since no scheduler may be alive. False means ask again."""
     due = select(runs.c.id).where(tx.among(runs.c.id, ids), runs.c.expires_at + 0 <= tx.now).order_by(runs.c.id)
-    return all(_expire_parent(tx, parent_id) for parent_id in tx.values(due.with_for_update()))
+    return _expire_locked_parents(tx, tx.values(due.with_for_update()))
 
 
-def _expire_parent(tx: Tx, parent_id: int) -> bool:
-    """Whole or not at all: once any shard or step has begun, the rest must follow. Returns whether it could tell."""
-    children = select(runs.c.id, runs.c.attempt).where(runs.c.parent_id == parent_id)
-    free = tx.rows(children.with_for_update(skip_locked=True))
-    found = tx.rows(children)
-    if not any(child.attempt for child in found):
-        if len(free) < len(found):  # One may be being claimed. Waiting for it could deadlock.
-            return False
-        transitions.cancel(tx, [parent_id, *(child.id for child in found)], _EXPIRED, Reason.EXPIRED)
-    tx.update_many(runs, [{"id": parent_id, "expires_at": None}])
-    return True
+def _expire_locked_parents(tx: Tx, ids: Collection[int]) -> bool:
+    unclear = transitions.cancel_unbegun(tx, ids, _EXPIRED, Reason.EXPIRED)
+    tx.update_many(runs, [{"id": run_id, "expires_at": None} for run_id in ids if run_id not in unclear])
+    return not unclear
 
 
 _UPCOMING = (

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from functools import cache
 from typing import Any
 
-from sqlalchemy import BigInteger, ColumnElement, String, Text, Update, func, literal_column, null, or_, true
+from sqlalchemy import BigInteger, ColumnElement, String, Text, Update, case, func, literal_column, null, or_, true
 from sqlalchemy import select as select_statement
 from sqlalchemy import update as update_statement
 
@@ -185,6 +185,34 @@ def cancel(tx: Tx, ids: Collection[int], detail: str, reason: str | None = None)
     return len(locked)
 
 
+def cancel_unbegun(tx: Tx, parent_ids: Collection[int], detail: str, reason: str) -> set[int]:
+    """Locked parents end whole or not at all: once any shard or step has begun, the rest must follow.
+
+    Returns those that it could not judge, because a child may be being claimed. Waiting for that could deadlock.
+    """
+    if not parent_ids:
+        return set()
+    children = select_statement(runs.c.id, runs.c.parent_id, runs.c.attempt)
+    children = children.where(tx.among(runs.c.parent_id, parent_ids))
+    free = set(tx.values(children.with_for_update(skip_locked=True)))
+    found = tx.rows(children)
+    begun = {child.parent_id for child in found if child.attempt}
+    unclear = {child.parent_id for child in found if child.id not in free} - begun
+    unbegun = set(parent_ids) - begun - unclear
+    cancel(tx, [*unbegun, *(child.id for child in found if child.parent_id in unbegun)], detail, reason)
+    return unclear
+
+
+def wind_down(tx: Tx, ids: Collection[int], detail: str) -> None:
+    """For the runs of a deleted job. What has begun may finish, but no retry or next step follows an attempt."""
+    locked = lock_runs(tx, ids, (runs.c.id, runs.c.state, runs.c.kind, runs.c.stop), *UNFINISHED)
+    cancel(tx, [run.id for run in locked if run.state in WAITING], detail)
+    running = [run for run in locked if run.state == State.RUNNING and not run.stop]
+    last_attempt = {"stop": Reason.JOB_DELETED, "detail": detail}
+    _move(tx, [run.id for run in running if run.kind == Kind.TASK], (State.RUNNING,), last_attempt)
+    cancel_unbegun(tx, [run.id for run in running if run.kind != Kind.TASK], detail, Reason.CANCELLED_BEFORE_START)
+
+
 def start_parents(tx: Tx, ids: Collection[int]) -> None:
     """pending → running. A parent needs no worker: settling it starts its children. It can still expire."""
     started = {"state": State.RUNNING, "started_at": tx.now, "reason": None, "detail": None}
@@ -213,10 +241,11 @@ def refuse_step(tx: Tx, step_id: int, state: str, reason: str, detail: str) -> b
 
 
 def reopen(tx: Tx, ids: Collection[int], actor: str) -> int:
-    """Any final state → pending, with fresh budgets."""
+    """Any final state → pending, with fresh budgets. A run that was cancelled ahead of its time waits for it again."""
+    due = case(((runs.c.attempt == 0) & (runs.c.due_at > tx.now), runs.c.due_at), else_=tx.now)
     cleared = dict.fromkeys(("finished_at", "result", "error_group", "progress"))
-    pending = {"state": State.PENDING, "reason": Reason.RERUN, "detail": f"rerun by {actor}", "not_before": tx.now}
-    budgets = {"retries_used": 0, "losses": 0, "reruns": runs.c.reruns + 1, "due_at": tx.now}
+    pending = {"state": State.PENDING, "reason": Reason.RERUN, "detail": f"rerun by {actor}", "not_before": due}
+    budgets = {"retries_used": 0, "losses": 0, "reruns": runs.c.reruns + 1, "due_at": due}
     return _move_and_settle(tx, ids, FINAL, _NO_ATTEMPT | cleared | pending | budgets)
 
 

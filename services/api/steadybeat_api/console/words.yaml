@@ -67,6 +67,7 @@ reason:
   cancelled_while_waiting: [While it waited, 等待期间取消]
   cancelled_while_running: [While it ran, 运行期间取消]
   cancelled_at_step_boundary: [Between steps, 在步骤之间取消]
+  job_deleted: [Its job was deleted, 所属任务已删除]
   cancelled_by_force: [By force, 强制取消]
   replaced: [Replaced by a newer run, 被新的运行取代]
   parent_cancelled: [Its parent was cancelled, 父运行已取消]

@@ -13,6 +13,7 @@ _TIMED: dict[str | None, str] = {
     Reason.RETRY: "retry",
     Reason.RUN_AT: "delayed",
     Reason.SPREAD: "delayed",
+    Reason.RERUN: "delayed",
     Reason.CALENDAR: "calendar_moved",
     Reason.NEXT_STEP: "parked_until",
     Reason.PARKED: "parked_until",
@@ -85,7 +86,7 @@ def _ended(run: RunFacts) -> Answer:
 def _under_way(run: RunFacts) -> Answer:
     if run.worker_silent:
         return answer("worker_silent", worker=run.worker)
-    if run.stop:
+    if run.stop not in (None, Reason.JOB_DELETED):
         return answer("cancelling")
     if run.kind == Kind.TASK:
         return answer("running", worker=run.worker)

@@ -149,7 +149,8 @@ class Family:
     def cancel_children(self, detail: str, reason: str, spared: Callable[[Record], bool] | None = None) -> None:
         """With `spared`, the family must be small enough to read whole."""
         facts = [runs.c[name] for name in ("id", "state", "reason", "policy", "context", "retries_used", "losses")]
-        going = self.children(runs.c.id, states=UNFINISHED).where(runs.c.stop.is_(None))
+        not_stopping = runs.c.stop.is_(None) | (runs.c.stop == Reason.JOB_DELETED)
+        going = self.children(runs.c.id, states=UNFINISHED).where(not_stopping)
         ids = self.tx.values(going if spared else going.limit(CHUNK))
         locked = self._lock_free(ids, facts)
         doomed = [child.id for child in locked if not (spared and spared(child))]
