@@ -41,7 +41,10 @@ any_text = st.text(st.characters(exclude_categories=[]) | st.sampled_from("\0\ud
         ("mariadb-dump -p'a b' shop; mysql -p shop", "mariadb-dump -p*** shop; mysql -p shop"),
         ("curl -fsSu ann:abc x | sort -u list", "curl -fsSu *** x | sort -u list"),
         ('curl --user "ann:a b" x', "curl --user *** x"),
-        ("['curl', '-u', 'ann:abc', 'x']", "['curl', '-u', ***, 'x']"),
+        ("['curl', '-u', 'ann:abc', 'x']", "['curl', '-u', '***', 'x']"),
+        ("curl -u ann:'a b'c x", "curl -u *** x"),
+        ("mysqldump -u root \\\n  -pabc shop", "mysqldump -u root \\\n  -p*** shop"),
+        ("['mysql', '-pabc', 'shop', '-p']", "['mysql', '-p***', 'shop', '-p']"),
         ("sshpass -p abc scp a b:", "sshpass -p *** scp a b:"),
         ("redis-cli -a abc ping", "redis-cli -a *** ping"),
         ("[(b'x-api-key', b'abc')]", "[(b'x-api-key', b'***')]"),
@@ -123,7 +126,7 @@ def test_data_is_masked_at_any_depth_and_not_changed_in_place():
 
 def test_a_short_flag_holds_a_password_only_for_its_program():
     assert clean.data(["mysqldump", "-uann", "-pabc", "shop"]) == ["mysqldump", "-uann", "***", "shop"]
-    assert clean.data(["/bin/curl", "-u", "ann:abc", "x"]) == ["/bin/curl", "-u", "***", "x"]
+    assert clean.data(["sudo", "/bin/curl", "-u", "ann:abc", "x"]) == ["sudo", "/bin/curl", "-u", "***", "x"]
     for harmless in (["mkdir", "-pv", "x"], ["mysql", "-p", "shop"], "ssh -p 22 host; mkdir -pv x"):
         assert clean.data(harmless) == harmless
 

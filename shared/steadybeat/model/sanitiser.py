@@ -60,11 +60,13 @@ _TOKEN_SHAPE = re.compile(
     re.VERBOSE | re.ASCII,
 )
 
-_THEN = r"""(?:[ ]{1,8}|["'],[ ]?)"""  # between a flag and its value, also in a list of arguments
+_THEN = r"""(?:[ ]{1,8}|["'],[ ]?["'])"""  # between a flag and its value, also in a list of arguments
+_SHELL_WORD = r"""(?:(?!["'][,\]])(?:"[^"\n]*+"|'[^'\n]*+')|[^\s"']++)++"""
+_END_OF_COMMAND = re.compile(r"(?<!\\)\n")
 _PASSWORD_FLAGS = {
-    program: re.compile(rf"""(?<![\w-])({flag})(?:"[^"\n]*+"|'[^'\n]*+'|[^\s"']++)""")
+    program: re.compile(rf"(?<![\w-])({flag}){_SHELL_WORD}")
     for programs, flag in {
-        "mysql mariadb": r"""-p(?!["'],)""",
+        "mysql mariadb": "-p",
         "curl": rf"(?:-[a-zA-Z]{{0,6}}u|--user|--proxy-user){_THEN}?(?=\S{{0,200}}:)",
         "sshpass mongo": rf"-p{_THEN}?",
         "redis-cli": rf"-a{_THEN}",
@@ -72,6 +74,7 @@ _PASSWORD_FLAGS = {
     for program in programs.split()
 }
 """Flags that hold a password only after the name of their program."""
+_PROGRAM = re.compile("|".join(_PASSWORD_FLAGS))
 
 _NUMBER_HINT = re.compile(r"[0-9][0-9 ().-]{8}")
 _NUMBER = re.compile(
@@ -184,17 +187,18 @@ def _members(container: dict[Any, Any] | list[Any] | tuple[Any, ...]) -> Iterato
         for key, item in container.items():
             yield _is_secret(str(key), item), item
     else:
-        program = container[0] if container and isinstance(container[0], str) else ""
-        flags = [flag for name, flag in _PASSWORD_FLAGS.items() if name in program]
+        password_flags: set[re.Pattern[str]] = set()
         for before, item in zip([None, *container], container, strict=False):
             is_flag = isinstance(before, str) and before.startswith("--") and "=" not in before
             is_secret = is_flag and _is_secret(str(before), item)
-            yield is_secret or any(_holds_password(flag, before, item) for flag in flags), item
+            if isinstance(before, str) and isinstance(item, str):
+                if program := _PROGRAM.search(before):
+                    password_flags.add(_PASSWORD_FLAGS[program[0]])
+                is_secret = is_secret or any(_holds_password(flag, before, item) for flag in password_flags)
+            yield is_secret, item
 
 
-def _holds_password(flag: re.Pattern[str], before: Any, item: Any) -> bool:
-    if not (isinstance(before, str) and isinstance(item, str)):
-        return False
+def _holds_password(flag: re.Pattern[str], before: str, item: str) -> bool:
     found = flag.match(item) or flag.match(f"{before} {item}")
     return found is not None and (found.string is item or found.end() > len(before))
 
@@ -217,7 +221,7 @@ def _looks_secret(key: str) -> bool:
 def _mask_password_flags(text: str) -> str:
     for program, flag in _PASSWORD_FLAGS.items():
         if program in text:
-            parts = (line.partition(program) for line in text.split("\n"))
+            parts = (line.partition(program) for line in _END_OF_COMMAND.split(text))
             text = "\n".join(before + name + flag.sub(rf"\1{MASK}", rest) for before, name, rest in parts)
     return text
 
