@@ -202,6 +202,15 @@ def test_spread_delays_the_start_and_leaves_scheduled_for_alone(world):
     assert world.history() == ["10:00 queued"]
 
 
+def test_spread_stays_out_of_an_excluded_window(world):
+    world.write(calendars.save, "busy", normalise_calendar({"windows": [{"from": "10:01", "to": "12:00"}]}), "ann")
+    for name in "abcde":
+        world.save(name, cron="0 10 * * *", spread=3600, calendar="busy")
+    world.run_until("10:00")
+    starts = {run.due_at for run in world.runs()}
+    assert len(starts) == 5 and max(starts) < at("10:01")
+
+
 def test_only_a_run_that_has_not_started_expires(world):
     retried, idle = world.submit(expires=60, idempotent=True, retries=1, backoff=100), world.submit(expires=60)
     later = world.submit(expires=60, run_at=rfc3339(at("10:00")))

@@ -180,7 +180,10 @@ def _apply_timing(row: Values, policy: Policy, calendar: Calendar | None) -> Non
             creation.skip(row, Reason.CALENDAR, detail)
             return
         start, reason = moved, Reason.CALENDAR
-    creation.hold(row, reason, start + (spread_offset(row["job"], policy.spread) if policy.spread else 0), detail)
+    offset = spread_offset(row["job"], policy.spread) if policy.spread else 0
+    while offset and calendar and calendar.excludes(start + offset):
+        offset //= 2
+    creation.hold(row, reason, start + offset, detail)
 
 
 def _advance(tx: Tx, planned: Sequence[tuple[Record, _Plan]]) -> None:
