@@ -3,6 +3,7 @@ import sqlite3
 import pytest
 
 from steadybeat.model.errors import Conflict, Invalid, StaleRevision
+from steadybeat.model.instants import rfc3339
 from steadybeat.model.schemas import load_job
 from steadybeat.store import declarations, jobs, run_controls, tables
 from tests.store.world import World, at
@@ -237,3 +238,30 @@ def test_deleting_a_job_cancels_any_number_of_waiting_runs(tmp_path):
     world.write(remove, settle=False)
     assert not world.runs(state="queued") and world.run(first["id"] + 100_000).state == "cancelled"
     world.database.close()
+
+
+def test_a_rerun_obeys_a_concurrency_policy_that_is_newer_than_the_run(world):
+    world.save()
+    world.execute(old := world.trigger(), "failed")
+    world.save(concurrency="skip_if_running")
+    world.start(new := world.trigger())
+    with pytest.raises(Conflict, match="would be skipped"):
+        world.write(run_controls.rerun, old, "ann")
+    world.save(concurrency="queue_one")
+    world.write(run_controls.rerun, old, "ann")
+    assert world.status(old) == "pending waiting_for_lock"
+    world.end(new)
+    later = world.trigger()
+    assert (world.run(old).state, world.status(later)) == ("queued", "pending waiting_for_lock")
+    world.execute(old)
+    assert world.run(later).state == "queued"
+
+
+def test_a_run_that_is_rerun_ahead_of_its_time_still_expires(world):
+    run = world.submit(run_at=rfc3339(at("10:00")), expires=60)
+    for action in (run_controls.cancel, run_controls.rerun):
+        world.write(action, run, "ann")
+    world.run_until("10:00:59")
+    assert world.run(run).state == "queued"
+    world.run_until("10:01")
+    assert world.status(run) == "skipped expired"
