@@ -51,6 +51,16 @@ def test_a_cancelled_backfill_resumes_only_as_a_whole(stage, client):
     assert client.run(run).state == "cancelled"
 
 
+def test_it_ends_with_its_job_even_if_a_namesake_follows(stage, client):
+    client.put_job("a", handler="h", schedule=NIGHTLY)
+    run = client.backfill("a", "2020-01-01", "2020-01-03")
+    token = stage.claim(child := stage.children(run)[DAYS[0]].id)
+    client.delete_job("a")
+    client.put_job("a", handler="other")
+    stage.end(child, token=token)
+    assert (client.run(run).reason, stage.states(run)) == ("job_deleted", {DAYS[0]: "succeeded"})
+
+
 def test_it_honours_the_calendar(stage, client):
     client.put_calendar("c", dates=["2020-01-01", "2020-01-02", "2020-01-04"])
     client.put_job("a", handler="h", schedule=NIGHTLY, calendar="c")

@@ -10,7 +10,7 @@ from steadybeat.model import data, schedules
 from steadybeat.model.errors import Conflict, Invalid, NotFound, StaleRevision, nearest
 from steadybeat.model.sanitiser import Sanitiser
 from steadybeat.model.specs import CONFIGURATION, JobSpec, changed_fields
-from steadybeat.model.states import UNFINISHED, JobState, Kind
+from steadybeat.model.states import UNFINISHED, JobState
 from steadybeat.store import events, firing, nodes, planning, references, transitions, watches
 from steadybeat.store.tables import job_labels, jobs, runs
 from steadybeat.store.transaction import Record, Tx, Values
@@ -105,8 +105,7 @@ def remove(tx: Tx, names: Collection[str], actor: str) -> list[str]:
     found = lock_jobs(tx, names)
     for job in found.values():
         _refuse_if_declared(tx, job, "remove the decorator and deploy, or pause it")
-    own = (tx.among(runs.c.job, found), runs.c.kind != Kind.BACKFILL)
-    unfinished = tx.values(select(runs.c.id).where(*own, runs.c.state.in_(UNFINISHED)))
+    unfinished = tx.values(select(runs.c.id).where(tx.among(runs.c.job, found), runs.c.state.in_(UNFINISHED)))
     transitions.wind_down(tx, unfinished, f"its job was deleted by {actor}")
     tx.change(delete(jobs).where(tx.among(jobs.c.name, found)))
     _drop_labels(tx, found)

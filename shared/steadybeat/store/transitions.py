@@ -204,13 +204,14 @@ def cancel_unbegun(tx: Tx, parent_ids: Collection[int], detail: str, reason: str
 
 
 def wind_down(tx: Tx, ids: Collection[int], detail: str) -> None:
-    """For the runs of a deleted job. What has begun may finish, but no retry or next step follows an attempt."""
+    """For the runs of a deleted job. What has begun may finish, but no retry, step or backfilled instant follows it."""
     locked = lock_runs(tx, ids, (runs.c.id, runs.c.state, runs.c.kind, runs.c.stop), *UNFINISHED)
     cancel(tx, [run.id for run in locked if run.state in WAITING], detail)
     running = [run for run in locked if run.state == State.RUNNING and not run.stop]
     last_attempt = {"stop": Reason.JOB_DELETED, "detail": detail}
-    _move(tx, [run.id for run in running if run.kind == Kind.TASK], (State.RUNNING,), last_attempt)
-    cancel_unbegun(tx, [run.id for run in running if run.kind != Kind.TASK], detail, Reason.CANCELLED_BEFORE_START)
+    whole = {run.id for run in running if run.kind in (Kind.SHARDS, Kind.WORKFLOW)}
+    _move(tx, [run.id for run in running if run.id not in whole], (State.RUNNING,), last_attempt)
+    cancel_unbegun(tx, whole, detail, Reason.CANCELLED_BEFORE_START)
 
 
 def start_parents(tx: Tx, ids: Collection[int]) -> None:
