@@ -8,6 +8,7 @@ import pytest
 
 from steadybeat.model.errors import Conflict
 from steadybeat.store import admission, pool_controls, restoring, run_controls, settling, tables
+from steadybeat.store.families import backfill
 from tests.servers import wait_until
 
 
@@ -75,3 +76,20 @@ def test_every_kind_of_unfinished_run_stays_held_until_a_person_decides(bench):
     assert [run.id for run in bench.runs(state="queued")] == [pooled[1]]
     assert bench.write(lambda tx: restoring.decide_held(tx, True, "ann", None)) == (4, None)
     assert [run.id for run in bench.runs(state="queued")] == [running, pooled[1], keyed[1], one]
+
+
+def test_cancelling_what_is_held_starts_nothing_that_would_have_followed(bench):
+    bench.save({"name": "j", "handler": "h", "shards": 2, "schedule": {"cron": "0 1 * * *"}, "paused": True})
+    days = bench.write(lambda tx: backfill.create(tx, "j", "2020-01-01", "2020-01-04", "ann"))
+    steps = [
+        {"name": "take", "handler": "h", "compensate": {"handler": "h"}},
+        {"name": "use", "handler": "h", "needs": ["take"]},
+        {"name": "tidy", "handler": "h", "needs": {"use": "always"}},
+    ]
+    flow = bench.submit(None, steps=steps)
+    bench.end(bench.runs(parent_id=flow)[0].id)
+    before = len(bench.runs())
+    assert bench.write(lambda tx: restoring.hold_unfinished(tx, None))[0] == 3
+    bench.write(lambda tx: restoring.decide_held(tx, False, "ann", None))
+    assert bench.run(days).state == bench.run(flow).state == "cancelled"
+    assert sorted(run.state for run in bench.runs()) == [*["cancelled"] * (before - 1), "succeeded"]

@@ -1,5 +1,7 @@
 """Starting from a restored backup. What happened after it was taken is unknown, so none of it is done again unasked."""
 
+from collections.abc import Sequence
+
 from sqlalchemy import delete, select
 
 from steadybeat.model import data, schedules
@@ -17,6 +19,7 @@ from steadybeat.store.transaction import Record, Tx
 BATCH = 1_000
 _HELD = "it was unfinished in the backup that was restored, so it may have run since"
 _FACTS = "id state kind trigger reason not_before steps_done attempt token worker started_at"
+_LINEAGE = (runs.c.id, runs.c.parent_id, runs.c.trigger)
 # Each of these waits for a person already, or for a run that is held.
 _SAFE_WAITS = (Reason.RESTORED, Reason.PAUSED, Reason.AWAITING_RELEASE, Reason.WAITING_FOR_STEPS)
 
@@ -73,15 +76,27 @@ def decide_held(tx: Tx, resume: bool, actor: str, cursor: str | None) -> tuple[i
     """Resume or cancel a batch of held runs."""
     wanted = RunFilter(states=[State.PENDING], reason=Reason.RESTORED, oldest_first=True)
     ids, following = run_ids(tx, wanted, BATCH, cursor)
-    locked = transitions.lock_runs(tx, ids, (runs.c.id, runs.c.job, runs.c.reason), State.PENDING)
-    held = {run.id: run.job for run in locked if run.reason == Reason.RESTORED}
+    locked = transitions.lock_runs(tx, ids, (*_LINEAGE, runs.c.job, runs.c.reason), State.PENDING)
+    locked = [run for run in locked if run.reason == Reason.RESTORED]
+    held = {run.id: run.job for run in locked}
     if resume:
         transitions.end_wait(tx, held, Reason.RESUMED, f"resumed by {actor}")
     else:
-        transitions.cancel(tx, held, f"cancelled by {actor}")
+        _cancel_with_sequels(tx, locked, f"cancelled by {actor}")
     kind = "run_resumed" if resume else "run_cancelled"
     events.record(tx, *(events.event(kind, job, run_id, actor) for run_id, job in held.items()))
     return len(held), following
+
+
+def _cancel_with_sequels(tx: Tx, doomed: Sequence[Record], detail: str) -> None:
+    """What follows a held run may have run too, so its workflow or backfill ends with it, and undoes nothing."""
+    ids = {run.id for run in doomed}
+    while parents := {run.parent_id for run in doomed if run.trigger in (Trigger.PARENT, Trigger.BACKFILL)} - {None}:
+        doomed = transitions.lock_runs(tx, parents, (*_LINEAGE, runs.c.kind, runs.c.context))
+        flows = {run.id: data.load(run.context) | {"undoing": True} for run in doomed if run.kind == Kind.WORKFLOW}
+        tx.update_many(runs, [{"id": run_id, "context": data.canonical(notes)} for run_id, notes in flows.items()])
+        ids.update(parents, tx.values(select(runs.c.id).where(tx.among(runs.c.parent_id, flows))))
+    transitions.cancel(tx, ids, detail)
 
 
 def _span(job: Record, until: int) -> tuple[int, int]:
