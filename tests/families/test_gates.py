@@ -76,7 +76,7 @@ def test_a_pool_in_use_cannot_be_deleted(stage, client):
     with pytest.raises(Invalid, match="did you mean 'partner'"):
         client.put_job("a", steps=[step("h", pool="partnr")])
     client.put_job("a", steps=[step("h", pool="partner")])
-    run = client.trigger("a")
+    run = client.submit_workflow([step("h", pool="partner")])
     for user, free in (("job 'a'", lambda: client.delete_job("a")), ("is in pool", lambda: client.cancel(run))):
         with pytest.raises(Conflict, match=user):
             client.delete_pool("partner")

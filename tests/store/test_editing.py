@@ -265,3 +265,17 @@ def test_a_run_that_is_rerun_ahead_of_its_time_still_expires(world):
     assert world.run(run).state == "queued"
     world.run_until("10:01")
     assert world.status(run) == "skipped expired"
+
+
+def test_reruns_replace_neither_each_other_nor_a_live_run(world):
+    world.save(concurrency="replace")
+    for _ in range(3):
+        world.execute(world.trigger(), "failed")
+    dead = [run.id for run in world.runs()]
+    world.start(live := world.trigger())
+    assert not world.write(run_controls.rerun_many, dead, "ann")
+    assert not world.run(live).stop
+    world.end(live)
+    for run in dead:
+        world.execute(run)
+    assert {run.state for run in world.runs()} == {"succeeded"}

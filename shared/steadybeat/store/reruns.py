@@ -70,7 +70,8 @@ def _overlap(run: Record, policy: Policy, triggers: Triggers, position: int, now
     if run.job:
         trigger = Trigger.BACKFILL if run.trigger == Trigger.BACKFILL else Trigger.MANUAL
         again = Unfinished(run.id, State.PENDING, trigger, run.attempt, now)
-        verdict = triggers.judge(run.job, again, policy, position)
+        # Old work waits its turn. If it replaced, a bulk rerun would cancel all its dead letters but the last.
+        verdict = triggers.judge(run.job, again, policy, position, catching_up=policy.concurrency == "replace")
         if verdict.skip:
             return f"run {run.id} would be skipped, because {verdict.detail}; rerun it when that has ended"
     return None
