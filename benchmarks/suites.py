@@ -125,24 +125,19 @@ def scale(report):
     with installation() as cluster:
         report.note("empty: interfaces, ms", interfaces.time_all(cluster))
         report.verdict("seconds", report.note("apply 10,000 jobs", large.apply_file(cluster))["total_s"], at_most=5)
-    with installation() as cluster:
+    # Both get the same bursts, since a job that has run before costs more than a new one at any size.
+    with installation() as small, installation() as cluster:
         report.note("write 700,000 jobs", large.write_jobs(cluster))
         report.note("walk them in 7,000 pages", large.walk_jobs(cluster))
         large.write_history(cluster)
         large.settle_database(cluster)
 
-        def beside_them(measure):
-            (cluster.folder / "starts").write_text("")
-            figures = measure(cluster) | {"scheduler_mb": large.megabytes(cluster.pids["scheduler"])}
-            stop_services(cluster)
-            return figures
-
         for name, measure in (("def", cron_burst), ("async", partial(cron_burst, **ASYNC)), ("one-off", one_off_burst)):
-            pair = {f"empty: {name}": fresh(measure), f"large: {name}": partial(beside_them, measure)}
+            pair = {f"empty: {name}": partial(_on, small, measure), f"large: {name}": partial(_on, cluster, measure)}
             empty, full = report.compare(pair).values()
             report.verdict("of the empty rate", full["per_s"] / empty["per_s"], at_least=0.9)
             report.verdict("scheduler MB", full["scheduler_mb"], at_most=120)
-        report.note("large: 50 runs a second", beside_them(partial(bursts.start_lag, per_second=50)))
+        report.note("large: 50 runs a second", _on(cluster, partial(bursts.start_lag, per_second=50)))
         times = report.note("large: interfaces, ms", interfaces.time_all(cluster))
         pages = [ms for name, ms in times.items() if name.startswith("page") or name.endswith("/why")]
         report.verdict("ms for the slowest page or `why`", max(pages), at_most=200)
@@ -160,6 +155,13 @@ def soak(report):
     with installation() as cluster:
         for sample in soaking.soak(cluster):
             report.note(f"soak, minute {sample.pop('minute')}", sample)
+
+
+def _on(cluster, measure):
+    (cluster.folder / "starts").write_text("")
+    figures = measure(cluster) | {"scheduler_mb": large.megabytes(cluster.pids["scheduler"])}
+    stop_services(cluster)
+    return figures
 
 
 def _rates(report, measures):
